@@ -1,0 +1,1 @@
+//! Judges lock histories and checks linearizability.

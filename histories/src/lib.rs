@@ -1,0 +1,1 @@
+//! Reads and writes picklock's histories, and reads Jepsen's.

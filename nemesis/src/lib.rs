@@ -1,0 +1,1 @@
+//! Seeded faults for processes, links and single messages.
