@@ -1,6 +1,7 @@
 //! Reads and writes picklock's histories, and reads Jepsen's.
 
 mod event;
+pub mod jepsen;
 mod lines;
 mod reader;
 mod record;

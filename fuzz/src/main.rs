@@ -1,0 +1,34 @@
+//! Feeds arbitrary bytes to every reader. None may panic, hang or blame a line that is not there.
+
+#![no_main]
+
+use picklock_histories::jepsen::{self, Format, Syntax};
+use picklock_histories::{ReadError, Reader};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let outcome = read(bytes);
+    if let Err(error) = &outcome {
+        let lines = bytes.split(|&byte| byte == b'\n').count() as u64;
+        assert!((1..=lines + 1).contains(&error.line), "{error}");
+    }
+});
+
+fn read(bytes: &[u8]) -> Result<(), ReadError> {
+    match jepsen::recognise(bytes)? {
+        (Format::Picklock, input) => {
+            let mut reader = Reader::new(input)?;
+            while reader.next_event()?.is_some() {}
+            Ok(())
+        }
+        (Format::Jepsen(syntax), input) => {
+            let ending = jepsen::read(syntax, input, |operation| {
+                let completed = operation.completed;
+                assert!(completed.is_none_or(|place| place.index > operation.invoked.index));
+                assert!(!operation.to_string().contains(char::is_control));
+                Ok(())
+            })?;
+            assert!(ending.doubtful_line.is_none() || syntax == Syntax::Log);
+            Ok(())
+        }
+    }
+}

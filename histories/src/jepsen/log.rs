@@ -1,0 +1,78 @@
+//! Jepsen's log lines, `INFO  jepsen.util - 3  :ok  :read  4`, with or without the logger's prefix.
+
+use std::io::BufRead;
+
+use super::edn::Parser;
+use super::entry::{Entry, Flaw};
+use super::pairing::Pairing;
+use super::{Ending, MAX_ENTRY_BYTES, Value};
+use crate::{Lines, ReadError};
+
+pub fn read(input: &mut dyn BufRead, pairing: &mut Pairing<'_>) -> Result<Ending, ReadError> {
+    let mut lines = Lines::with_limit(input, MAX_ENTRY_BYTES);
+    let mut ending = Ending::default();
+    while let Some(line) = lines.next_line()? {
+        if memchr::memchr(0, line.text).is_some() && line.terminated {
+            let cause = "a zero byte: a history is UTF-8 text";
+            return Err(ReadError::new(line.number, cause));
+        }
+        let Some(columns) = columns(line.text) else {
+            continue;
+        };
+        let cause = match entry(columns) {
+            // The front of `nil` or of a keyword is a word too.
+            Ok((entry, true)) if !line.terminated && cut_word(&entry.value) => String::new(),
+            Ok((entry, at_end)) => {
+                if at_end && !line.terminated && matches!(entry.value, Value::Int(_)) {
+                    ending.doubtful_line = Some(line.number);
+                }
+                pairing.push(entry, line.number)?;
+                continue;
+            }
+            Err(Flaw::Short) => "expected a process, a type, a function and a value".into(),
+            Err(Flaw::Broken { cause, .. }) => cause,
+        };
+        if line.terminated {
+            return Err(ReadError::new(line.number, cause));
+        }
+        ending.torn_line = Some(line.number);
+    }
+    Ok(ending)
+}
+
+fn cut_word(value: &Value) -> bool {
+    matches!(value, Value::Atom(_) | Value::Keyword(_))
+}
+
+/// The part of a line from the process on, if a client's operation is logged there.
+fn columns(line: &[u8]) -> Option<&[u8]> {
+    let starts_operation = |text: &[u8]| {
+        let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let rest = text[digits..].trim_ascii_start();
+        digits > 0 && digits + rest.len() < text.len() && rest.starts_with(b":")
+    };
+    if starts_operation(line) {
+        return Some(line);
+    }
+    let message = memchr::memchr_iter(b'j', line).find_map(|at| {
+        let loggers = [&b"jepsen.util"[..], b"jepsen.print"];
+        loggers
+            .iter()
+            .find_map(|logger| line[at..].strip_prefix(*logger))
+    })?;
+    let start = message.iter().position(|byte| !b" \t-:".contains(byte))?;
+    starts_operation(&message[start..]).then_some(&message[start..])
+}
+
+/// The entry, and whether its value reaches the end of the line. An error column may follow it.
+fn entry(columns: &[u8]) -> Result<(Entry, bool), Flaw> {
+    let mut parser = Parser::new(columns);
+    let entry = Entry {
+        process: parser.value(1)?,
+        kind: parser.value(1)?,
+        f: parser.value(1)?,
+        value: parser.value(1)?,
+        ..Entry::default()
+    };
+    Ok((entry, parser.at == columns.len()))
+}
