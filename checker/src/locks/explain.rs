@@ -408,7 +408,7 @@ impl fmt::Display for Worker {
 }
 
 pub(super) fn seconds(nanoseconds: u64) -> String {
-    format!("{:.3} s", nanoseconds as f64 / 1e9)
+    format!("{:.3}s", nanoseconds as f64 / 1e9)
 }
 
 fn mode(grant: &Grant) -> &'static str {

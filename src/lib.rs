@@ -1,0 +1,3 @@
+//! Tests distributed locks on real servers under aimed faults.
+
+pub mod terminal;
