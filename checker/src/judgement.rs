@@ -73,6 +73,8 @@ pub enum Kind {
     Crash,
     /// The service did not come back after healing. Only a live run can tell.
     ServiceDown,
+    /// An operation of a Jepsen history cannot be placed.
+    NotLinearizable,
 }
 
 impl fmt::Display for Kind {

@@ -1,0 +1,7 @@
+//! The built-in models. Values, keys and owners are numbers here; [`crate::jepsen`] assigns them.
+
+pub mod kv;
+pub mod multi_register;
+pub mod mutex;
+pub mod owned_lock;
+pub mod register;

@@ -1,0 +1,116 @@
+//! A history, laid out for sweeping.
+
+use foldhash::HashMap;
+
+use super::{Effect, Event, Hint, Model, Operation};
+
+pub struct Timeline<'a, M: Model> {
+    pub model: &'a M,
+    pub operations: &'a [Operation<M::Op>],
+    pub events: Vec<Event>,
+    /// For a completed operation its slot. For an unknown one its kind, which equal ones share.
+    pub places: Vec<u32>,
+    /// The most completed operations that were open at once.
+    pub concurrency: usize,
+    hints: Vec<Hint>,
+}
+
+impl<'a, M: Model> Timeline<'a, M> {
+    pub fn new(model: &'a M, operations: &'a [Operation<M::Op>]) -> Self {
+        let events = events(operations);
+        let mut places = vec![0; operations.len()];
+        let (mut free, mut slots) = (Vec::new(), 0);
+        let mut kinds = HashMap::default();
+        for event in &events {
+            let operation = &operations[event.operation as usize];
+            let place = &mut places[event.operation as usize];
+            if event.completes {
+                free.push(*place);
+            } else if operation.completed.is_some() {
+                *place = free.pop().unwrap_or(slots);
+                slots = slots.max(*place + 1);
+            } else {
+                let next = kinds.len() as u32;
+                *place = *kinds.entry(&operation.op).or_insert(next);
+            }
+        }
+        Self {
+            hints: model.hints(operations, &events),
+            concurrency: slots as usize,
+            model,
+            operations,
+            events,
+            places,
+        }
+    }
+
+    pub fn hint(&self, operation: u32) -> Hint {
+        let hint = self.hints.get(operation as usize);
+        hint.copied().unwrap_or_default()
+    }
+
+    pub fn candidate(&self, index: u32) -> Candidate<'a, M::Op> {
+        let op = &self.operations[index as usize].op;
+        let hint = self.hint(index);
+        Candidate {
+            op,
+            index,
+            effect: self.model.effect(op),
+            useful_until: hint.useful_until,
+            needed: hint.needed,
+        }
+    }
+}
+
+/// An operation that has been invoked, with what the sweep asks about it again and again.
+pub struct Candidate<'a, Op> {
+    pub op: &'a Op,
+    pub index: u32,
+    pub effect: Effect,
+    pub useful_until: u32,
+    pub needed: bool,
+}
+
+impl<Op> Copy for Candidate<'_, Op> {}
+
+impl<Op> Clone for Candidate<'_, Op> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+/// Every invocation and completion, in order.
+pub fn events<Op>(operations: &[Operation<Op>]) -> Vec<Event> {
+    let mut events: Vec<Event> = Vec::with_capacity(operations.len() * 2);
+    // Operations usually come in the order of their completions, so that an invocation belongs
+    // only a little way back. Past that, a sort takes over.
+    let mut moves_left = operations.len() * 200;
+    for (operation, index) in operations.iter().zip(0..) {
+        assert!(
+            operation.invoked <= operation.deadline(),
+            "operation {index} completes before it is invoked"
+        );
+        for (position, completes) in [
+            (Some(operation.invoked), false),
+            (operation.completed, true),
+        ] {
+            let Some(position) = position else { continue };
+            let event = Event {
+                position,
+                completes,
+                operation: index,
+            };
+            let mut at = events.len();
+            events.push(event);
+            while at > 0 && moves_left > 0 && events[at - 1] > event {
+                events[at] = events[at - 1];
+                (at, moves_left) = (at - 1, moves_left - 1);
+            }
+            events[at] = event;
+        }
+    }
+    if moves_left == 0 {
+        events.sort_unstable();
+    }
+    events
+}
