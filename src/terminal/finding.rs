@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use console::style;
+use console::{StyledObject, style};
 use picklock_checker::{Finding, Judgement, Stats, Verdict};
 
 use super::timeline;
@@ -138,12 +138,7 @@ fn closing(judgement: &Judgement) -> String {
         unlisted_findings,
         ..
     } = &judgement.stats;
-    let verdict = style(judgement.verdict.to_string().to_uppercase()).bold();
-    let verdict = match judgement.verdict {
-        Verdict::Pass => verdict.green(),
-        Verdict::Fail => verdict.red(),
-        Verdict::Inconclusive => verdict.yellow(),
-    };
+    let verdict = headline(judgement.verdict);
     let findings = judgement.findings.len() as u64 + unlisted_findings;
     let totals = [
         count(findings, "finding"),
@@ -159,6 +154,15 @@ fn closing(judgement: &Judgement) -> String {
     )
 }
 
+pub(super) fn headline(verdict: Verdict) -> StyledObject<String> {
+    let word = style(verdict.to_string().to_uppercase()).bold();
+    match verdict {
+        Verdict::Pass => word.green(),
+        Verdict::Fail => word.red(),
+        Verdict::Inconclusive => word.yellow(),
+    }
+}
+
 fn tally(title: &str, faults: &BTreeMap<String, u64>) -> String {
     if faults.is_empty() {
         return String::new();
@@ -170,7 +174,7 @@ fn tally(title: &str, faults: &BTreeMap<String, u64>) -> String {
     wrap(&format!("{title}: {}.", counts.join(", ")), "")
 }
 
-fn count(number: u64, noun: &str) -> String {
+pub(super) fn count(number: u64, noun: &str) -> String {
     match number {
         0 => format!("no {noun}s"),
         1 => format!("1 {noun}"),
@@ -178,7 +182,7 @@ fn count(number: u64, noun: &str) -> String {
     }
 }
 
-fn wrap(text: &str, indent: &str) -> String {
+pub(super) fn wrap(text: &str, indent: &str) -> String {
     let options = textwrap::Options::new(WIDTH)
         .initial_indent(indent)
         .subsequent_indent(indent)

@@ -1,4 +1,5 @@
 //! What people see in a terminal.
 
 pub mod finding;
+pub mod linearizability;
 mod timeline;

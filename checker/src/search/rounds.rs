@@ -54,7 +54,7 @@ pub fn search<M: Model, const WORDS: usize>(
     let (mut wide, mut wide_until) = (narrow, 0);
     let mut states = Vec::new();
     while let Some(&event) = timeline.events.get(front.event) {
-        if front.event % EVENTS_BETWEEN_CHECKPOINTS == 0 {
+        if front.event.is_multiple_of(EVENTS_BETWEEN_CHECKPOINTS) {
             if event.position > (strategy.horizon)() {
                 break;
             }

@@ -88,13 +88,11 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
         let sparing = effort.thrifty && !front.stocks.is_empty();
         self.explore(front, effort.width, !sparing)?;
         if sparing {
-            match self
-                .through
-                .iter()
-                .any(|branch| branch.regret <= least_regret)
-            {
-                true => front.exact = false,
-                false => self.explore(front, effort.width, true)?,
+            let is_good = |branch: &Branch<_, WORDS>| branch.regret <= least_regret;
+            if self.through.iter().any(is_good) {
+                front.exact = false;
+            } else {
+                self.explore(front, effort.width, true)?;
             }
         }
         front.branches.extend(self.through.drain());
