@@ -2,14 +2,14 @@
 
 use std::io::BufRead;
 
-use serde::Deserialize;
+use crate::record::{is_cut_short, parse_event, parse_header};
+use crate::{Event, Header, Lines, ReadError};
 
-use crate::record::parse_event;
-use crate::{Event, Header, Lines, ReadError, VERSION};
-
+/// Checks each line by itself. Whether the lines make sense together is for their judge to say.
 pub struct Reader<R> {
     lines: Lines<R>,
     header: Header,
+    last_time: u64,
     torn_line: Option<u64>,
 }
 
@@ -24,6 +24,7 @@ impl<R: BufRead> Reader<R> {
         Ok(Self {
             lines,
             header,
+            last_time: 0,
             torn_line: None,
         })
     }
@@ -37,9 +38,12 @@ impl<R: BufRead> Reader<R> {
         let Some(line) = self.lines.next_line()? else {
             return Ok(None);
         };
-        match parse_event(line.text) {
-            Ok(event) => Ok(Some((line.number, event))),
-            Err(_) if !line.terminated => {
+        match parse_event(line.text, self.last_time) {
+            Ok(event) => {
+                self.last_time = event.time;
+                Ok(Some((line.number, event)))
+            }
+            Err(_) if !line.terminated && is_cut_short(line.text) => {
                 self.torn_line = Some(line.number);
                 Ok(None)
             }
@@ -51,17 +55,4 @@ impl<R: BufRead> Reader<R> {
     pub fn torn_line(&self) -> Option<u64> {
         self.torn_line
     }
-}
-
-fn parse_header(text: &[u8]) -> Result<Header, String> {
-    #[derive(Deserialize)]
-    struct Version {
-        picklock: u64,
-    }
-    let Version { picklock } =
-        serde_json::from_slice(text).map_err(|e| format!("not a picklock header: {e}"))?;
-    if picklock != VERSION {
-        return Err(format!("format version {picklock} needs a newer picklock"));
-    }
-    serde_json::from_slice(text).map_err(|e| e.to_string())
 }
