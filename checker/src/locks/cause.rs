@@ -56,7 +56,7 @@ impl Inquiry<'_> {
             Some((
                 is_beside_the_point,
                 is_far,
-                fault.unplanned,
+                fault.unplanned || is_failover(episode),
                 aim,
                 distance,
                 Reverse(episode.start),

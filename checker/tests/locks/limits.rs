@@ -1,0 +1,98 @@
+//! Memory must not grow with a history's length.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use picklock_checker::locks::{MAX_LISTED, MAX_UNDECIDED};
+use picklock_checker::{Kind, Verdict};
+use picklock_histories::Promise::{self, Fenced, Lease};
+
+use crate::story::Story;
+
+thread_local!(static HEAP_BYTES: Cell<isize> = const { Cell::new(0) });
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: both calls are passed on to the system's allocator as they are.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        HEAP_BYTES.set(HEAP_BYTES.get() + layout.size() as isize);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        HEAP_BYTES.set(HEAP_BYTES.get() - layout.size() as isize);
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+/// Rounds of new processes, faults and findings, past a silent holder and a frozen waiter.
+fn heap_after(promise: Promise, rounds: u64) -> isize {
+    let mut story = Story::new(promise);
+    story
+        .acquires(0)
+        .token(0)
+        .confirms(0)
+        .asks(1)
+        .fault(0, "pause", &[1], &[]);
+    for round in 1..=rounds {
+        let (first, second) = (2 * round, 2 * round + 1);
+        story.fault(round, "pause", &[0, first], &[]).stop(round);
+        story
+            .on("a")
+            .acquires(first)
+            .token(round.into())
+            .finishes(first);
+        story
+            .on("b")
+            .acquires(first)
+            .takes_turn(second)
+            .finishes(first);
+        story
+            .acquires(second)
+            .fault(round, "kill", &[second], &[])
+            .stop(round);
+    }
+    let before = HEAP_BYTES.get();
+    let _judge = story.judge().unwrap();
+    HEAP_BYTES.get() - before
+}
+
+#[test]
+fn memory_stays_flat() {
+    for promise in [Lease, Fenced] {
+        let (short, long) = (heap_after(promise, 2_000), heap_after(promise, 12_000));
+        assert!(
+            long - short < 40_000,
+            "{short} bytes grew to {long} under {promise}"
+        );
+    }
+}
+
+#[test]
+fn endless_findings_are_counted_and_crowd_out_no_new_kind() {
+    let mut story = Story::new(Lease);
+    for _ in 0..MAX_LISTED + 5 {
+        story.acquires(0).takes_turn(1).finishes(0);
+    }
+    let judgement = story.fault(1, "crash", &[0], &[]).judgement();
+    assert_eq!(
+        (judgement.findings.len(), judgement.stats.unlisted_findings),
+        (MAX_LISTED + 1, 5)
+    );
+    assert_eq!(judgement.findings[MAX_LISTED].kind, Kind::Crash);
+}
+
+#[test]
+fn endless_silent_holders_end_as_inconclusive() {
+    let mut story = Story::new(Lease);
+    for process in 0..3 * MAX_UNDECIDED as u64 {
+        story.acquires(process);
+    }
+    let judgement = story.asks(9999).at(60_000).tick().judgement();
+    assert_eq!(judgement.verdict, Verdict::Inconclusive);
+    assert!(judgement.reasons[0].contains("lock \"a\" was not judged"));
+}

@@ -1,0 +1,9 @@
+//! The lock verdicts: incidents told line by line, and random histories against the plain rules.
+
+mod explanations;
+mod incidents;
+mod limits;
+mod properties;
+mod random;
+mod rules;
+mod story;
