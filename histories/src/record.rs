@@ -149,11 +149,12 @@ fn object(line: &[u8]) -> Result<&str, String> {
 
 /// serde_json skips the value of an unknown key at any depth, so the limit is checked here.
 fn nests_too_deep(line: &[u8]) -> bool {
-    if line
-        .iter()
-        .filter(|&&byte| matches!(byte, b'[' | b'{'))
-        .count()
-        <= MAX_NESTING
+    if line.len() <= 2 * MAX_NESTING
+        || line
+            .iter()
+            .filter(|&&byte| matches!(byte, b'[' | b'{'))
+            .count()
+            <= MAX_NESTING
     {
         return false;
     }

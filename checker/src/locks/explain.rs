@@ -1,23 +1,18 @@
 //! Words and a timeline for each finding.
 
 use std::collections::VecDeque;
-use std::fmt;
 
-use picklock_histories::{Fault, Function, Mode, Promise};
+use picklock_histories::{Fault, Function, Promise};
 
 use super::cause::{Cause, Inquiry};
 use super::faults::Episode;
 use super::hold::{Grant, Hold, Worker};
 use super::overlap::{MAX_UNDECIDED, Overlap};
 use super::progress::{Open, Waits};
+use super::sketch::{cite, draw, draw_hold, insert_sorted, mark};
+use super::words::{NAMED, clip, list, mode, seconds, targets};
 use super::{Court, faults};
-use crate::{Activity, Finding, Kind, Span};
-
-/// How many holders or targets a sentence names, and a timeline draws.
-const NAMED: usize = 4;
-
-/// The longest piece of the history's own text that a summary repeats, in characters.
-const QUOTED: usize = 200;
+use crate::{Activity, Finding, Kind};
 
 pub(super) struct Scene<'a> {
     pub lock: &'a str,
@@ -330,20 +325,6 @@ impl Scene<'_> {
     }
 }
 
-/// Names one more waiter in a stall.
-pub(super) fn add_waiter(stall: &mut Finding, waiter: &Open) {
-    cite(stall, waiter.worker, &[waiter.asked.line]);
-    if stall.processes.len() <= NAMED && waiter.asked.time < stall.time {
-        draw(
-            stall,
-            waiter.worker,
-            Activity::Waiting,
-            waiter.asked.time,
-            stall.time,
-        );
-    }
-}
-
 fn leading_to<'a>(grant: &Grant, suspects: &'a [u64], from: u64) -> Inquiry<'a> {
     Inquiry {
         suspects,
@@ -351,107 +332,5 @@ fn leading_to<'a>(grant: &Grant, suspects: &'a [u64], from: u64) -> Inquiry<'a> 
         to: grant.at.time,
         before_line: grant.at.line,
         excusing: false,
-    }
-}
-
-fn cite(finding: &mut Finding, worker: Worker, lines: &[u64]) {
-    insert_sorted(&mut finding.processes, worker.process);
-    for &line in lines {
-        insert_sorted(&mut finding.lines, line);
-    }
-}
-
-fn insert_sorted(numbers: &mut Vec<u64>, number: u64) {
-    if let Err(position) = numbers.binary_search(&number) {
-        numbers.insert(position, number);
-    }
-}
-
-fn draw(finding: &mut Finding, lane: impl ToString, activity: Activity, from: u64, to: u64) {
-    let lane = lane.to_string();
-    finding.timeline.push(Span {
-        lane,
-        activity,
-        from,
-        to,
-    });
-}
-
-fn draw_hold(finding: &mut Finding, grant: &Grant, until: u64) {
-    draw(
-        finding,
-        grant.worker,
-        Activity::Waiting,
-        grant.asked.time,
-        grant.at.time,
-    );
-    draw(
-        finding,
-        grant.worker,
-        Activity::Holding,
-        grant.at.time,
-        until,
-    );
-}
-
-fn mark(finding: &mut Finding, what: impl ToString, from: u64, to: u64) {
-    draw(finding, what, Activity::Violation, from, to);
-}
-
-impl fmt::Display for Worker {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.process != self.client {
-            write!(formatter, "worker {} of ", self.process)?;
-        }
-        write!(formatter, "client {}", self.client)
-    }
-}
-
-pub(super) fn seconds(nanoseconds: u64) -> String {
-    format!("{:.3}s", nanoseconds as f64 / 1e9)
-}
-
-fn mode(grant: &Grant) -> &'static str {
-    match grant.mode {
-        Mode::Exclusive => "",
-        Mode::Shared => " in shared mode",
-    }
-}
-
-pub(super) fn clip(text: &str) -> &str {
-    text.char_indices()
-        .nth(QUOTED)
-        .map_or(text, |(end, _)| &text[..end])
-}
-
-fn targets(fault: &Fault) -> String {
-    let clients = fault
-        .clients
-        .iter()
-        .map(|client| format!("client {client}"));
-    list(
-        clients.chain(
-            fault
-                .servers
-                .iter()
-                .map(|server| format!("server {server}")),
-        ),
-    )
-}
-
-fn list(mut items: impl Iterator<Item = impl ToString>) -> String {
-    let mut names: Vec<String> = items
-        .by_ref()
-        .take(NAMED)
-        .map(|item| item.to_string())
-        .collect();
-    let more = items.count();
-    if more > 0 {
-        names.push(format!("{more} more"));
-    }
-    match names.pop() {
-        None => "the service".to_owned(),
-        Some(only) if names.is_empty() => only,
-        Some(last) => format!("{} and {last}", names.join(", ")),
     }
 }

@@ -1,17 +1,18 @@
 //! Pairs invocations with completions, and hands each line to the lock that it concerns.
 
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use picklock_histories::{Event, Fault, Function, Header, Operation, Outcome, What};
 
-use super::explain::clip;
 use super::faults::{self, Faults};
 use super::hold::{Grant, Worker};
 use super::ledger::Ledger;
 use super::lock::Lock;
 use super::progress::{Open, Overdue, Watch};
+use super::roster::Roster;
+use super::words::clip;
 use super::{Court, Stamp};
 use crate::{Finding, Judgement, Kind, Stats};
 
@@ -26,10 +27,7 @@ pub struct Malformed {
 /// Judges a history in one pass, in memory that does not grow with its length.
 pub struct Judge {
     court: Court,
-    locks: Vec<Lock>,
-    lock_numbers: HashMap<Box<str>, usize>,
-    /// Every lock with a live hold or an open acquire, and some without. Faults visit only these.
-    busy_locks: BTreeSet<usize>,
+    locks: Roster,
     /// By process.
     open: HashMap<u64, Open>,
     watch: Watch,
@@ -44,9 +42,7 @@ impl Judge {
                 faults: Faults::default(),
                 ledger: Ledger::default(),
             },
-            locks: Vec::new(),
-            lock_numbers: HashMap::default(),
-            busy_locks: BTreeSet::default(),
+            locks: Roster::default(),
             open: HashMap::default(),
             watch: Watch::default(),
         }
@@ -69,9 +65,9 @@ impl Judge {
 
     /// Whether an operation on the lock is still open after being reported as a stall or hang.
     pub fn is_stuck(&self, lock: &str) -> bool {
-        self.lock_numbers
+        self.locks
             .get(lock)
-            .is_some_and(|&number| self.locks[number].waits.is_stuck())
+            .is_some_and(|lock| lock.waits.is_stuck())
     }
 
     pub fn stats(&self) -> &Stats {
@@ -83,11 +79,11 @@ impl Judge {
         for operation in self.open.values() {
             operation.conclude(false, court);
         }
-        for lock in &mut self.locks {
+        for lock in self.locks.iter_mut() {
             lock.waits.conclude(false, court.now, &mut court.ledger);
             lock.close_all(court);
-            court.ledger.stats.lost_updates += lock.lost_updates();
         }
+        court.ledger.stats.lost_updates = self.locks.lost_updates();
         self.court.ledger.into_judgement()
     }
 
@@ -118,14 +114,6 @@ impl Judge {
         }
     }
 
-    fn lock_number(&mut self, name: &str) -> usize {
-        self.lock_numbers.get(name).copied().unwrap_or_else(|| {
-            self.lock_numbers.insert(name.into(), self.locks.len());
-            self.locks.push(Lock::new(name));
-            self.locks.len() - 1
-        })
-    }
-
     fn invoke(&mut self, operation: &Operation) -> Result<(), String> {
         let &Operation {
             process,
@@ -135,7 +123,12 @@ impl Judge {
             timeout_ms,
             ..
         } = operation;
-        let number = self.lock_number(&operation.lock);
+        let number = self
+            .locks
+            .number(&operation.lock, self.open.values().map(|open| open.lock));
+        if f == Function::Acquire {
+            self.locks.mark_busy(number);
+        }
         let slot = match self.open.entry(process) {
             Entry::Vacant(slot) => slot,
             Entry::Occupied(open) => {
@@ -150,7 +143,6 @@ impl Judge {
         let mut former_token = None;
         match (f, lock.find(process, mode)) {
             (Function::Acquire, _) => {
-                self.busy_locks.insert(number);
                 former_token = lock.ask(worker, mode, court);
                 lock.waits.acquire_invoked(court.now);
             }
@@ -256,15 +248,13 @@ impl Judge {
                 self.locks[open.lock].shake_waiter(open.asked.line, open.worker.client, court);
             }
         }
-        self.busy_locks.retain(|&number| {
-            let lock = &mut self.locks[number];
+        self.locks.for_each_busy(|_, lock| {
             for (_, window) in lock
                 .hold_windows()
                 .filter(|&(client, _)| is_excused(client))
             {
                 window.open(court.now);
             }
-            lock.waits.is_wanted() || lock.holders().next().is_some()
         });
         Ok(())
     }
@@ -278,14 +268,11 @@ impl Judge {
         let is_relieved = |client: u64| {
             faults::excuses(fault, client, promise) && !court.faults.are_excusing(client, promise)
         };
-        for &number in &self.busy_locks {
-            for (_, window) in self.locks[number]
-                .windows()
-                .filter(|&(client, _)| is_relieved(client))
-            {
+        self.locks.for_each_busy(|_, lock| {
+            for (_, window) in lock.windows().filter(|&(client, _)| is_relieved(client)) {
                 window.end_at(window_end);
             }
-        }
+        });
         if !took_effect {
             let counts = tally(&mut court.ledger.stats, fault);
             counts
@@ -312,22 +299,20 @@ impl Judge {
         for open in self.open.values_mut() {
             open.is_dead |= clients.contains(&open.worker.client);
         }
-        for &number in &self.busy_locks {
-            self.locks[number].bury(clients, &mut self.court);
-        }
+        self.locks
+            .for_each_busy(|_, lock| lock.bury(clients, &mut self.court));
     }
 
     fn report_crash(&mut self, crash: &Fault) {
-        let asking = self.open.values().map(|open| (open.lock, open.worker));
-        let holding = self.busy_locks.iter().flat_map(|&number| {
-            self.locks[number]
-                .holders()
-                .map(move |worker| (number, worker))
-        });
-        let victims: Vec<(usize, Worker)> = asking
-            .chain(holding)
-            .filter(|(_, worker)| crash.clients.contains(&worker.client))
+        let mut victims: Vec<(usize, Worker)> = self
+            .open
+            .values()
+            .map(|open| (open.lock, open.worker))
             .collect();
+        self.locks.for_each_busy(|number, lock| {
+            victims.extend(lock.holders().map(|worker| (number, worker)))
+        });
+        victims.retain(|(_, worker)| crash.clients.contains(&worker.client));
         let no_lock = Lock::default();
         let lock = victims
             .iter()

@@ -25,16 +25,17 @@ pub(super) struct Lock {
     holds: Vec<Hold>,
     merge_at: usize,
     shaken_waiters: Vec<ShakenWaiter>,
-    tokens: Tokens,
+    pub tokens: Tokens,
     counter: Counter,
     /// It passed [`MAX_UNDECIDED`].
     pub given_up: bool,
 }
 
 impl Lock {
-    pub fn new(name: &str) -> Self {
+    pub fn new(name: &str, tokens: Tokens) -> Self {
         Self {
             name: name.into(),
+            tokens,
             ..Self::default()
         }
     }
@@ -45,6 +46,11 @@ impl Lock {
             users: &self.users,
             court,
         }
+    }
+
+    /// Whether only its tokens bear on what follows, once no operation is open.
+    pub fn is_idle(&self) -> bool {
+        self.holds.is_empty() && !self.given_up && !self.waits.awaits_relief()
     }
 
     pub fn holders(&self) -> impl Iterator<Item = Worker> {

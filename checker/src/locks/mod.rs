@@ -12,7 +12,10 @@ mod ledger;
 mod lock;
 mod overlap;
 mod progress;
+mod roster;
+mod sketch;
 mod tokens;
+mod words;
 
 use picklock_histories::{Header, Promise};
 

@@ -3,10 +3,12 @@
 use foldhash::HashMap;
 use picklock_histories::{Function, Mode};
 
-use super::explain::{self, seconds};
 use super::hold::{Grant, Worker};
 use super::ledger::{Ledger, Unfinished};
 use super::lock::Lock;
+use super::roster::Roster;
+use super::sketch;
+use super::words::seconds;
 use super::{Court, Stamp, nanoseconds};
 use crate::Kind;
 
@@ -104,6 +106,10 @@ impl Waits {
         self.waiters > 0
     }
 
+    pub fn awaits_relief(&self) -> bool {
+        !self.unrelieved.is_empty()
+    }
+
     pub fn taken(&mut self) {
         self.owners += 1;
     }
@@ -162,7 +168,7 @@ impl Watch {
     pub fn advance(
         &mut self,
         open: &mut HashMap<u64, Open>,
-        locks: &mut [Lock],
+        locks: &mut Roster,
         court: &mut Court,
     ) {
         let (now, recovery) = (court.now.time, court.terms.recovery);
@@ -185,7 +191,7 @@ impl Watch {
         }
     }
 
-    fn survey(&mut self, open: &HashMap<u64, Open>, locks: &[Lock], court: &Court) {
+    fn survey(&mut self, open: &HashMap<u64, Open>, locks: &Roster, court: &Court) {
         let recovery = court.terms.recovery;
         self.next_survey = court.now.time.saturating_add(recovery);
         self.deadlines.clear();
@@ -212,7 +218,7 @@ fn report_stall(operation: &mut Open, since: u64, lock: &mut Lock, court: &mut C
             let finding = listed.map(|stall| court.ledger.get_mut(stall));
             if let Some(finding) = finding.filter(|finding| finding.processes.len() < WAITERS_NAMED)
             {
-                explain::add_waiter(finding, operation);
+                sketch::add_waiter(finding, operation);
             }
         }
         _ => {

@@ -101,6 +101,10 @@ impl Tokens {
         raise(&mut self.highest, grant);
     }
 
+    pub fn has_any(&self) -> bool {
+        self.highest.is_some()
+    }
+
     /// A counter that restarts makes every token bad until it catches up, which is one finding.
     pub fn is_news(&mut self, earlier: Option<&Grant>) -> bool {
         let line = earlier.map_or(0, |grant| grant.at.line);

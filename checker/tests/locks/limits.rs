@@ -29,7 +29,7 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-/// Rounds of new processes, faults and findings, past a silent holder and a frozen waiter.
+/// Rounds of new processes, faults, findings and names, past a silent holder and a frozen waiter.
 fn heap_after(promise: Promise, rounds: u64) -> isize {
     let mut story = Story::new(promise);
     story
@@ -55,6 +55,9 @@ fn heap_after(promise: Promise, rounds: u64) -> isize {
             .acquires(second)
             .fault(round, "kill", &[second], &[])
             .stop(round);
+        if promise == Lease {
+            story.on(&round.to_string()).takes_turn(first);
+        }
     }
     let before = HEAP_BYTES.get();
     let _judge = story.judge().unwrap();
@@ -95,4 +98,38 @@ fn endless_silent_holders_end_as_inconclusive() {
     let judgement = story.asks(9999).at(60_000).tick().judgement();
     assert_eq!(judgement.verdict, Verdict::Inconclusive);
     assert!(judgement.reasons[0].contains("lock \"a\" was not judged"));
+}
+
+#[test]
+fn a_lock_is_remembered_while_many_others_come_and_go() {
+    let mut story = Story::new(Lease);
+    story
+        .on("idle")
+        .acquires(0)
+        .token(8)
+        .takes_turn(1)
+        .finishes(0);
+    story.on("held").acquires(2).on("wanted").asks(3);
+    for name in 0..600 {
+        story
+            .on(&name.to_string())
+            .acquires(4)
+            .token(100)
+            .finishes(4);
+    }
+    story
+        .on("wanted")
+        .is_granted(3)
+        .on("new")
+        .acquires(4)
+        .token(1);
+    story
+        .on("idle")
+        .acquires(0)
+        .token(7)
+        .on("held")
+        .takes_turn(1)
+        .finishes(2);
+    assert_eq!(story.outcome(), "double-holder, bad-token, double-holder");
+    assert_eq!(story.judgement().stats.lost_updates, 2);
 }

@@ -10,7 +10,7 @@ pub struct Story {
     pub header: Header,
     pub events: Vec<Event<'static>>,
     pub now: u64,
-    pub lock: &'static str,
+    pub lock: String,
     pub mode: Mode,
     /// How many processes, by consecutive ids, share a client.
     pub workers: u64,
@@ -27,7 +27,7 @@ impl Story {
             },
             events: Vec::new(),
             now: 0,
-            lock: "a",
+            lock: "a".to_owned(),
             mode: Mode::Exclusive,
             workers: 1,
         }
@@ -38,8 +38,8 @@ impl Story {
         self
     }
 
-    pub fn on(&mut self, lock: &'static str) -> &mut Self {
-        self.lock = lock;
+    pub fn on(&mut self, lock: &str) -> &mut Self {
+        self.lock = lock.to_owned();
         self
     }
 
@@ -63,7 +63,7 @@ impl Story {
             client: process / self.workers,
             outcome,
             f,
-            lock: self.lock.into(),
+            lock: self.lock.clone().into(),
             mode: self.mode,
             timeout_ms: None,
             token: None,
