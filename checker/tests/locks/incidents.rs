@@ -364,3 +364,45 @@ fn lines_that_cannot_follow_each_other_are_refused() {
         "line 3: fault 3 starts while it is already open"
     );
 }
+
+#[test]
+fn under_lease_a_later_window_excuses_no_earlier_token() {
+    let woken = |promise: Promise| {
+        let mut story = Story::new(promise);
+        story
+            .asks(0)
+            .fault(1, "pause", &[0], &[])
+            .acquires(1)
+            .token(2)
+            .finishes(1)
+            .stop(1);
+        story
+            .at(2000)
+            .fault(2, "pause", &[0], &[])
+            .stop(2)
+            .is_granted(0)
+            .token(1)
+            .outcome()
+    };
+    assert_eq!([Lease, Fenced].map(woken), ["bad-token", "pass"]);
+}
+
+#[test]
+fn one_grant_between_two_windows_is_found_among_many_inside_them() {
+    let mut story = Story::new(Fenced);
+    story.acquires(0).token(0).fault(1, "partition", &[0], &[]);
+    for token in 1..100 {
+        match token {
+            50 => story.stop(1).at(5000),
+            51 => story.fault(2, "partition", &[0], &[]),
+            _ => &mut story,
+        }
+        .acquires(1)
+        .token(token)
+        .finishes(1);
+    }
+    assert_eq!(
+        story.finishes(0).outcome(),
+        "double-holder, excused double-holder"
+    );
+}
