@@ -1,25 +1,81 @@
 mod commands;
 
+use anyhow::Result;
+use clap::Parser;
+use picklock::error::Misuse;
+use picklock::terminal::finding::inert;
+use picklock_checker::{Judgement, Stats, Verdict};
+use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
-use picklock_checker::Verdict;
-
+/// Tests distributed locks on real servers under aimed faults
 #[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive.
+
+Example:
+  picklock run --lock zk-poll --stop-on-finding"
+)]
 enum Command {
+    /// One seeded chaos run against one lock
+    Run(commands::run::Args),
+    /// Every fault at every step of one lock's exchange with its service
+    Audit(commands::audit::Args),
     /// Judge a recorded history
     Check(commands::check::Args),
+    /// Play a saved schedule again, and say how often the finding came back
+    Replay(commands::replay::Args),
+    /// Cut a failing run down to the faults that matter
+    Shrink(commands::shrink::Args),
+    /// The built-in locks, the services and the faults
+    List(commands::list::Args),
+    /// What is missing on this machine, and how to get it
+    Doctor(commands::doctor::Args),
+    /// Speak the driver protocol for a built-in lock
+    #[command(hide = true)]
+    Driver { lock: String },
 }
 
 fn main() -> ExitCode {
-    let Command::Check(args) = Command::parse();
-    ExitCode::from(match commands::check::run(args) {
+    ExitCode::from(match perform(Command::parse()) {
         Ok(Verdict::Pass) => 0,
         Ok(Verdict::Fail) => 1,
         Ok(Verdict::Inconclusive) => 3,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            2
-        }
+        Err(error) => complain(&error),
     })
+}
+
+fn perform(command: Command) -> Result<Verdict> {
+    match command {
+        Command::Run(args) => commands::run::run(args),
+        Command::Audit(args) => commands::audit::run(args),
+        Command::Check(args) => {
+            commands::check::run(args).map_err(|error| Misuse(format!("{error:#}")).into())
+        }
+        Command::Replay(args) => commands::replay::run(args),
+        Command::Shrink(args) => commands::shrink::run(args),
+        Command::List(args) => commands::list::run(args),
+        Command::Doctor(args) => commands::doctor::run(args),
+        Command::Driver { lock } => {
+            picklock::driver::serve_with(picklock::services::lock(&lock)?.1.connect)
+                .map(|()| Verdict::Pass)
+        }
+    }
+}
+
+/// Gives the exit status.
+fn complain(error: &anyhow::Error) -> u8 {
+    let message = format!("{error:#}");
+    let lines: Vec<String> = message.lines().map(inert).collect();
+    let _ = writeln!(std::io::stderr(), "error: {}", lines.join("\n"));
+    if error.is::<Misuse>() {
+        return 2;
+    }
+    // Status 3 is a verdict, and a script that asked for JSON is owed one.
+    if std::env::args_os().any(|argument| argument == "--json") {
+        let judgement = Judgement::new(Vec::new(), Vec::new(), Stats::default(), vec![message]);
+        let _ = writeln!(std::io::stdout(), "{}", serde_json::json!(judgement));
+    }
+    3
 }

@@ -155,3 +155,21 @@ pub struct Stats {
     /// Excused overlaps beyond those that are listed.
     pub unlisted_excused: u64,
 }
+
+impl Stats {
+    /// Counts another history's figures in.
+    pub fn add(&mut self, other: &Self) {
+        self.grants += other.grants;
+        self.confirmed += other.confirmed;
+        self.lost_updates += other.lost_updates;
+        self.events += other.events;
+        for (sums, counts) in [
+            (&mut self.faults, &other.faults),
+            (&mut self.unplanned, &other.unplanned),
+        ] {
+            for (name, count) in counts {
+                *sums.entry(name.clone()).or_default() += count;
+            }
+        }
+    }
+}

@@ -2,4 +2,6 @@
 
 pub mod finding;
 pub mod linearizability;
+pub mod matrix;
+pub mod progress;
 mod timeline;

@@ -1,0 +1,51 @@
+use super::live;
+use anyhow::Result;
+use picklock::options::Options;
+use picklock::schedule::Schedule;
+use picklock_checker::Verdict;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  picklock run --lock zk-poll --stop-on-finding
+  picklock run --driver 'python3 my_lock.py' --service zookeeper --seed 7 --duration 2m")]
+pub struct Args {
+    #[command(flatten)]
+    options: Options,
+    /// Play this schedule instead of the seed's; other flags change its settings
+    #[arg(long, value_name = "FILE")]
+    schedule: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<Verdict> {
+    let (options, schedule) = match &args.schedule {
+        Some(path) => (
+            args.options.clone(),
+            Schedule::read(path)?.amended(&args.options)?,
+        ),
+        None => {
+            let options = args.options.over_file()?;
+            (options.clone(), Schedule::plan(options.settings()?)?)
+        }
+    };
+    let folder = live::claim_folder(
+        &options,
+        &schedule.settings,
+        &format!("seed{}", schedule.settings.seed),
+    )?;
+    let outcome = live::perform(options.stop_on_finding, async |controls| {
+        live::announce(controls, &schedule.settings);
+        picklock::run::run(&schedule, &folder, controls).await
+    })?;
+    live::print(options.json, &outcome, || {
+        let mut text = live::describe(&outcome);
+        if outcome.judgement.verdict == Verdict::Fail {
+            text += &live::hint(
+                "Make it small",
+                &format!("picklock shrink {}", live::quote(folder.path())),
+            );
+        }
+        text
+    })?;
+    Ok(outcome.judgement.verdict)
+}

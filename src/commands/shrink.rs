@@ -1,0 +1,70 @@
+use super::{live, replay};
+use anyhow::Result;
+use picklock::misuse;
+use picklock::options::Options;
+use picklock::replay::stored_judgement;
+use picklock::schedule::{self, Schedule};
+use picklock::shrink::shrink;
+use picklock_checker::Verdict;
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  picklock shrink picklock-runs/zk-poll-seed7 --out regressions/cut-off-holder")]
+pub struct Args {
+    /// A failing run's folder
+    #[arg(value_name = "DIR")]
+    run: PathBuf,
+    /// The kind of finding to keep [default: the first one's]
+    #[arg(long, value_name = "KIND")]
+    finding: Option<String>,
+    /// About how long to take at most
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, default_value = "2m")]
+    budget: Duration,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(args: Args) -> Result<Verdict> {
+    let schedule = Schedule::read(&args.run)?.amended(&args.options)?;
+    let findings = stored_judgement(&args.run)?
+        .map(|judgement| judgement.findings)
+        .unwrap_or_default();
+    let is_wanted = |kind: String| args.finding.as_ref().is_none_or(|wanted| *wanted == kind);
+    let Some(finding) = findings
+        .iter()
+        .find(|finding| is_wanted(finding.kind.to_string()))
+    else {
+        misuse!(
+            "{} holds no {} to shrink",
+            args.run.display(),
+            args.finding.as_deref().unwrap_or("finding")
+        );
+    };
+    let folder = live::claim_folder(
+        &args.options,
+        &schedule.settings,
+        &format!("seed{}-shrunk", schedule.settings.seed),
+    )?;
+    let shrunk = live::perform(false, async |controls| {
+        live::announce(controls, &schedule.settings);
+        shrink(
+            &args.run,
+            &schedule,
+            finding,
+            args.budget,
+            &folder,
+            controls,
+        )
+        .await
+    })?;
+    live::print(args.options.json, &shrunk, || {
+        replay::describe(&shrunk)
+            + &live::hint(
+                "To commit",
+                &live::quote(&folder.path().join(schedule::FILE_NAME)),
+            )
+    })?;
+    Ok(shrunk.outcome.judgement.verdict)
+}

@@ -1,0 +1,98 @@
+use super::protocol::{Answer, Op, Reply, Request};
+use super::{Can, Lock, Wait};
+use crate::services::{Connect, connect};
+use anyhow::{Context, Result, bail};
+use std::collections::HashMap;
+use std::io::Write;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::io::{AsyncBufReadExt, BufReader, stdin};
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+/// Is the whole `main` of a driver: answers requests on standard input until it ends.
+pub fn serve<L: Lock>() -> Result<()> {
+    serve_with(connect::<L>)
+}
+
+pub fn serve_with(connect: Connect) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let ended = runtime.block_on(answer_requests(connect));
+    runtime.shutdown_background();
+    ended
+}
+
+async fn answer_requests(connect: Connect) -> Result<()> {
+    let mut lines = BufReader::new(stdin()).lines();
+    let Some(first) = lines.next_line().await? else {
+        return Ok(());
+    };
+    let Request {
+        id,
+        op: Op::Init(init),
+    } = serde_json::from_str(&first)?
+    else {
+        bail!("the first request must be init");
+    };
+    let lock = match connect(init).await {
+        Ok(lock) => lock,
+        Err(error) => return send(&Reply::unknown(id, format!("{error:#}"))),
+    };
+    let can = lock.can().iter().map(Can::to_string).collect();
+    send(&Reply {
+        can: Some(can),
+        ..Reply::new(id, Answer::Ok)
+    })?;
+
+    let mut open = JoinSet::new();
+    let mut cancels: HashMap<u64, CancellationToken> = HashMap::new();
+    loop {
+        tokio::select! {
+            line = lines.next_line() => {
+                let Some(line) = line? else { return Ok(()) };
+                let Request { id, op } = serde_json::from_str(&line)?;
+                if let Op::Cancel { of } = op {
+                    cancels.get(&of).inspect(|cancel| cancel.cancel());
+                }
+                open.spawn(answer(lock.clone(), id, op, cancels.entry(id).or_default().clone()));
+            }
+            Some(reply) = open.join_next() => {
+                let reply = reply.context("the lock panicked")?;
+                cancels.remove(&reply.id);
+                send(&reply)?;
+            }
+        }
+    }
+}
+
+async fn answer(lock: Arc<dyn Lock>, id: u64, op: Op, cancel: CancellationToken) -> Reply {
+    let reply = |happened| Reply::new(id, if happened { Answer::Ok } else { Answer::Fail });
+    let answered = match op {
+        Op::Acquire { claim, timeout_ms } => {
+            let deadline =
+                timeout_ms.map(|timeout| Instant::now() + Duration::from_millis(timeout));
+            lock.acquire(&claim, &Wait { deadline, cancel })
+                .await
+                .map(|grant| Reply {
+                    token: grant.and_then(|grant| grant.token).map(i128::from),
+                    ..reply(grant.is_some())
+                })
+        }
+        Op::Held(claim) => lock.held(&claim).await.map(reply),
+        Op::Release(claim) => lock.release(&claim).await.map(|()| reply(true)),
+        Op::Cancel { .. } => Ok(reply(true)),
+        Op::Init(_) => Ok(reply(false)),
+    };
+    answered.unwrap_or_else(|error| Reply::unknown(id, format!("{error:#}")))
+}
+
+fn send(reply: &Reply) -> Result<()> {
+    Ok(writeln!(
+        std::io::stdout(),
+        "{}",
+        serde_json::to_string(reply)?
+    )?)
+}

@@ -1,0 +1,439 @@
+//! One client process, from the harness's side of the driver protocol.
+
+use super::Stage;
+use super::recorder::Recorder;
+use crate::driver::protocol::{Answer, Op, Reply, Request};
+use crate::driver::{Claim, Init};
+use crate::error::Misuse;
+use crate::services::Service;
+use crate::settings::Settings;
+use anyhow::{Context, Result, anyhow, bail};
+use async_trait::async_trait;
+use futures::StreamExt;
+use parking_lot::Mutex;
+use picklock_histories::{Fault, Function, Operation, Outcome, What};
+use picklock_nemesis::inject::Victim;
+use picklock_nemesis::link::Wire;
+use picklock_nemesis::process::Process;
+use picklock_nemesis::scene::Can;
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
+use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
+
+const LONGEST_REPLY: usize = 64 << 10;
+/// For a driver to tidy up once its input has ended.
+const FAREWELL: Duration = Duration::from_millis(200);
+const EXPIRY_PATIENCE: Duration = Duration::from_secs(10);
+const PROTOCOL_HINT: &str = "A driver answers each request once, with a line such as \
+    {\"id\":0,\"result\":\"ok\"} on standard output, and logs to standard error";
+
+type Replies = FramedRead<ChildStdout, LinesCodec>;
+
+pub struct Client {
+    pub id: u64,
+    pub can: Vec<Can>,
+    pub wire: Arc<Wire>,
+    pub process: Process,
+    service: Arc<dyn Service>,
+    log: PathBuf,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    recorder: Option<Arc<Recorder>>,
+    /// `None` once the client has ended.
+    requests: Option<mpsc::UnboundedSender<Request>>,
+    last_id: u64,
+    /// By request; a cancel is not an operation of the history.
+    open: BTreeMap<u64, Option<Open>>,
+    was_hit: bool,
+}
+
+struct Open {
+    operation: Operation<'static>,
+    done: oneshot::Sender<Outcome>,
+}
+
+/// A request that has been sent. It is recorded when it ends, whether or not anyone waits.
+pub struct Pending {
+    pub id: u64,
+    done: oneshot::Receiver<Outcome>,
+}
+
+impl Pending {
+    pub async fn outcome(&mut self) -> Outcome {
+        (&mut self.done).await.unwrap_or(Outcome::Info)
+    }
+}
+
+impl Client {
+    pub async fn start(stage: &Stage) -> Result<Arc<Self>> {
+        let (id, wire, service) = (
+            stage.new_id(),
+            Arc::new(Wire::default()),
+            stage.service.clone(),
+        );
+        let dialect = move |server, view: &[_]| service.dialect(id, server, view);
+        let view = stage
+            .network
+            .link_client(id, &stage.service.addresses(), &wire, dialect)
+            .await?;
+        let log = stage.logs.join(format!("client-{id}.log"));
+        let mut command = command(&stage.settings)?;
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(File::create(&log)?);
+        let mut process = Process::spawn(command).await?;
+        let (stdin, stdout) = process
+            .stdin
+            .take()
+            .zip(process.stdout.take())
+            .context("the driver has no pipes")?;
+        let (requests, queue) = mpsc::unbounded_channel();
+        tokio::spawn(write_requests(queue, stdin));
+        let mut replies = FramedRead::new(stdout, LinesCodec::new_with_max_length(LONGEST_REPLY));
+
+        let servers = stage
+            .service
+            .advertised(&view)
+            .iter()
+            .map(ToString::to_string)
+            .collect();
+        let init = Init {
+            client: id,
+            servers,
+            lease_ms: stage.settings.header().lease_ms,
+            permits: stage.settings.permits,
+        };
+        let _ = requests.send(Request {
+            id: 0,
+            op: Op::Init(init),
+        });
+        let can = match greet(&mut replies, &process, stage.settings.start_timeout).await {
+            Ok(can) => can,
+            Err(error) => {
+                process.kill().await;
+                stage.network.unlink_client(id).await?;
+                let subject = stage.settings.subject();
+                let cause = format!("the driver `{subject}` {error:#}.{}", last_words(&log));
+                return Err(if stage.settings.driver.is_some() {
+                    Misuse(cause).into()
+                } else {
+                    anyhow!(cause)
+                });
+            }
+        };
+        let state = Mutex::new(State {
+            requests: Some(requests),
+            ..State::default()
+        });
+        let client = Arc::new(Self {
+            id,
+            can,
+            wire,
+            process,
+            service: stage.service.clone(),
+            log,
+            state,
+        });
+        tokio::spawn(read_replies(Arc::downgrade(&client), replies));
+        Ok(client)
+    }
+
+    pub fn join_play(&self, recorder: &Arc<Recorder>) {
+        let (id, listener) = (self.id, Arc::downgrade(recorder));
+        self.wire.listen(Box::new(move |server, direction, label| {
+            if let Some(recorder) = listener.upgrade().filter(|_| !label.heartbeat) {
+                recorder.message(id, server, direction, label);
+            }
+        }));
+        recorder.enrol(id, true);
+        self.state.lock().recorder = Some(recorder.clone());
+    }
+
+    /// Nothing more of this client's is recorded.
+    pub fn leave_play(&self) {
+        if let Some(recorder) = self.state.lock().recorder.take() {
+            recorder.enrol(self.id, false);
+        }
+    }
+
+    pub fn ask(&self, f: Function, claim: &Claim, timeout: Option<Duration>) -> Pending {
+        let timeout_ms = timeout.map(|timeout| timeout.as_millis() as u64);
+        let op = match f {
+            Function::Acquire => Op::Acquire {
+                claim: claim.clone(),
+                timeout_ms,
+            },
+            Function::Held => Op::Held(claim.clone()),
+            Function::Release => Op::Release(claim.clone()),
+        };
+        let operation = Operation {
+            process: claim.worker,
+            client: self.id,
+            outcome: Outcome::Invoke,
+            f,
+            lock: claim.lock.clone().into(),
+            mode: claim.mode,
+            timeout_ms,
+            token: None,
+            error: None,
+        };
+        let (sender, done) = oneshot::channel();
+        let id = self.state.lock().send(
+            op,
+            Some(Open {
+                operation,
+                done: sender,
+            }),
+        );
+        Pending { id, done }
+    }
+
+    pub fn cancel(&self, request: u64) {
+        self.state.lock().send(Op::Cancel { of: request }, None);
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.state.lock().requests.is_some()
+    }
+
+    pub fn mark_hit(&self) {
+        self.state.lock().was_hit = true;
+    }
+
+    /// Whether another play could use it without inheriting anything.
+    pub fn is_pristine(&self) -> bool {
+        let state = self.state.lock();
+        state.requests.is_some() && state.open.is_empty() && !state.was_hit
+    }
+
+    /// Ends its input, and kills it if it does not take the hint.
+    pub async fn end(&self) {
+        self.state.lock().close();
+        let _ = timeout(FAREWELL, self.process.ended()).await;
+        self.process.kill().await;
+    }
+
+    fn receive(&self, reply: Reply) -> Result<()> {
+        let mut state = self.state.lock();
+        if state.requests.is_none() {
+            return Ok(());
+        }
+        let open = state
+            .open
+            .remove(&reply.id)
+            .with_context(|| format!("answered request {}, which is not open", reply.id))?;
+        let outcome = match reply.result {
+            Answer::Ok => Outcome::Ok,
+            Answer::Fail => Outcome::Fail,
+            Answer::Unknown => Outcome::Info,
+        };
+        if let Some(open) = open {
+            state.complete(open, outcome, reply.token, reply.error);
+        }
+        Ok(())
+    }
+
+    fn crashed(&self) {
+        let mut state = self.state.lock();
+        if let Some(recorder) = state.recorder.as_ref().filter(|_| state.requests.is_some()) {
+            let detail = format!(
+                "client {} ended by itself; its log is {}",
+                self.id,
+                self.log.display()
+            );
+            recorder.flash(Fault {
+                fault: "crash".into(),
+                clients: vec![self.id],
+                detail: Some(detail),
+                ..Fault::default()
+            });
+        }
+        state.close();
+    }
+}
+
+impl State {
+    fn send(&mut self, op: Op, open: Option<Open>) -> u64 {
+        self.last_id += 1;
+        if let Some(requests) = &self.requests {
+            if let (Some(recorder), Some(open)) = (&self.recorder, &open) {
+                recorder.record(What::Operation(open.operation.clone()));
+            }
+            let _ = requests.send(Request {
+                id: self.last_id,
+                op,
+            });
+            self.open.insert(self.last_id, open);
+        }
+        self.last_id
+    }
+
+    fn complete(&self, open: Open, outcome: Outcome, token: Option<i128>, error: Option<String>) {
+        if let Some(recorder) = &self.recorder {
+            let token = token.filter(|_| open.operation.f == Function::Acquire);
+            recorder.record(What::Operation(Operation {
+                outcome,
+                token,
+                error: error.map(Into::into),
+                ..open.operation
+            }));
+        }
+        let _ = open.done.send(outcome);
+    }
+
+    /// Its open operations end as unknown, and later replies are not heard.
+    fn close(&mut self) {
+        self.requests = None;
+        for open in std::mem::take(&mut self.open).into_values().flatten() {
+            self.complete(open, Outcome::Info, None, Some("the client is gone".into()));
+        }
+    }
+}
+
+#[async_trait]
+impl Victim for Client {
+    fn id(&self) -> u64 {
+        self.id
+    }
+
+    fn process(&self) -> &Process {
+        &self.process
+    }
+
+    async fn kill(&self) {
+        // Frozen first, or it would see its input end and say goodbye to the service.
+        self.process.pause();
+        self.state.lock().close();
+        self.process.kill().await;
+    }
+
+    async fn expire(&self) -> Result<bool> {
+        timeout(EXPIRY_PATIENCE, self.service.expire(self.id))
+            .await
+            .context("the service did not answer a request to expire")?
+    }
+}
+
+fn command(settings: &Settings) -> Result<Command> {
+    let (program, arguments) = match &settings.driver {
+        Some(line) => ("/bin/sh".into(), ["-c", line]),
+        None => (std::env::current_exe()?, ["driver", settings.subject()]),
+    };
+    let mut command = Command::new(program);
+    command.args(arguments);
+    Ok(command)
+}
+
+/// Waits for the reply to `init`. An error is a phrase about the driver.
+async fn greet(replies: &mut Replies, process: &Process, patience: Duration) -> Result<Vec<Can>> {
+    let Ok(reply) = timeout(patience, next_reply(replies)).await else {
+        bail!(
+            "did not answer init within {patience:?}. It must flush each reply; if it is just slow, raise --start-timeout"
+        );
+    };
+    let Some(reply) = reply? else {
+        let status = timeout(FAREWELL, process.ended()).await.map_or_else(
+            |_| "closed its output".into(),
+            |code| format!("ended with status {code}"),
+        );
+        bail!(
+            "{status} before it answered init. Check that the command runs in a shell from this folder"
+        );
+    };
+    if reply.id != 0 {
+        bail!(
+            "answered init with id {} instead of 0. {PROTOCOL_HINT}",
+            reply.id
+        );
+    }
+    if reply.result != Answer::Ok {
+        bail!(
+            "could not connect: {}",
+            reply.error.unwrap_or_else(|| "it gave no cause".into())
+        );
+    }
+    Ok(reply
+        .can
+        .unwrap_or_default()
+        .iter()
+        .filter_map(|name| name.parse().ok())
+        .collect())
+}
+
+/// `None` at the end of the output.
+async fn next_reply(replies: &mut Replies) -> Result<Option<Reply>> {
+    loop {
+        let line = match replies.next().await {
+            None => return Ok(None),
+            Some(Ok(line)) if line.trim().is_empty() => continue,
+            Some(Ok(line)) => line,
+            Some(Err(LinesCodecError::MaxLineLengthExceeded)) => {
+                bail!("wrote a line of over 64 KiB. {PROTOCOL_HINT}")
+            }
+            Some(Err(LinesCodecError::Io(error))) => {
+                bail!("wrote what is not text ({error}). {PROTOCOL_HINT}")
+            }
+        };
+        let excerpt = || line.chars().take(200).collect::<String>();
+        let reply = serde_json::from_str(&line);
+        return reply.map(Some).map_err(|error| {
+            anyhow!(
+                "wrote {:?}, which is not a reply ({error}). {PROTOCOL_HINT}",
+                excerpt()
+            )
+        });
+    }
+}
+
+async fn write_requests(
+    mut queue: mpsc::UnboundedReceiver<Request>,
+    mut stdin: ChildStdin,
+) -> Result<()> {
+    while let Some(request) = queue.recv().await {
+        stdin
+            .write_all((serde_json::to_string(&request)? + "\n").as_bytes())
+            .await?;
+    }
+    Ok(())
+}
+
+async fn read_replies(client: Weak<Client>, mut replies: Replies) -> Option<()> {
+    loop {
+        let reply = next_reply(&mut replies).await.transpose();
+        let client = client.upgrade()?;
+        let Some(reply) = reply else {
+            client.crashed();
+            return None;
+        };
+        if let Err(error) = reply.and_then(|reply| client.receive(reply)) {
+            let mut state = client.state.lock();
+            if let Some(recorder) = state.recorder.as_ref().filter(|_| state.requests.is_some()) {
+                recorder.give_up(format!("client {} {error:#}", client.id));
+            }
+            state.close();
+            return None;
+        }
+    }
+}
+
+fn last_words(log: &Path) -> String {
+    let text = fs::read(log).unwrap_or_default();
+    let text = String::from_utf8_lossy(&text[text.len().saturating_sub(500)..]);
+    if text.trim().is_empty() {
+        String::new()
+    } else {
+        format!(" Its log, {}, ends:\n{}", log.display(), text.trim_end())
+    }
+}

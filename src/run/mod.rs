@@ -1,0 +1,89 @@
+//! The one run loop. An audit, a replay and a shrink are this loop with other schedules.
+
+mod acts;
+mod board;
+mod client;
+mod director;
+pub mod folder;
+mod lane;
+mod outcome;
+mod play;
+mod recorder;
+mod scene;
+mod scratch;
+mod stage;
+mod turn;
+
+pub use folder::Folder;
+pub use outcome::{Outcome, Played};
+pub use play::play;
+pub use stage::Stage;
+
+use crate::schedule::Schedule;
+use anyhow::Result;
+use picklock_checker::Kind;
+use std::sync::Arc;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+/// How the caller follows a run and ends it early.
+#[derive(Clone)]
+pub struct Controls {
+    /// When the command started, which the outcome's times count from.
+    pub began: Instant,
+    pub stop: Stop,
+    pub interrupt: CancellationToken,
+    pub listener: Arc<dyn Fn(News) + Send + Sync>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    AtTheEnd,
+    OnAnyFinding,
+    On(Kind),
+}
+
+pub enum News {
+    /// Replaces the status before it.
+    Status(String),
+    Notice(String),
+}
+
+impl Default for Controls {
+    fn default() -> Self {
+        Self {
+            began: Instant::now(),
+            stop: Stop::AtTheEnd,
+            interrupt: CancellationToken::new(),
+            listener: Arc::new(drop),
+        }
+    }
+}
+
+impl Controls {
+    pub fn status(&self, text: impl Into<String>) {
+        (self.listener)(News::Status(text.into()));
+    }
+
+    pub fn notice(&self, text: impl Into<String>) {
+        (self.listener)(News::Notice(text.into()));
+    }
+
+    /// For one play among many, which has no voice of its own.
+    pub fn silent(&self, stop: Stop) -> Self {
+        Self {
+            stop,
+            listener: Arc::new(drop),
+            ..self.clone()
+        }
+    }
+}
+
+/// Starts the service, plays the schedule on it, and leaves the results in `folder`.
+pub async fn run(schedule: &Schedule, folder: &Folder, controls: &Controls) -> Result<Outcome> {
+    folder.write_schedule(schedule)?;
+    let stage = Stage::start(&schedule.settings, folder, controls).await?;
+    let outcome = play(&stage, schedule, folder, controls).await;
+    stage.close().await;
+    outcome
+}

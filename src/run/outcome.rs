@@ -1,0 +1,45 @@
+//! What a play leaves behind for programs to read.
+
+use crate::settings::Proxy;
+use picklock_checker::Judgement;
+use picklock_nemesis::scene::Scene;
+use picklock_nemesis::step::Step;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// `result.json` of a run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    #[serde(flatten)]
+    pub judgement: Judgement,
+    /// The lock's name, or the driver's command.
+    pub subject: String,
+    pub service: String,
+    pub seed: u64,
+    pub proxy: Proxy,
+    pub folder: PathBuf,
+    pub seconds: Seconds,
+    /// The steps that client 0 took in the last scene.
+    #[serde(skip)]
+    pub steps: Vec<Step>,
+    /// Whether a fault fired and found nothing to hit.
+    #[serde(skip)]
+    pub hit_nothing: bool,
+}
+
+/// From the start of the command.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Seconds {
+    pub first_grant: Option<f64>,
+    pub first_finding: Option<f64>,
+    pub total: f64,
+}
+
+/// A line of `scenes.jsonl`: scenes that one lane played in a row.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Played {
+    /// When they began, on the history's clock.
+    pub time: u64,
+    pub locks: Vec<String>,
+    pub scenes: Vec<Scene>,
+}

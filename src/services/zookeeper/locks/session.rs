@@ -1,0 +1,37 @@
+use crate::driver::Init;
+use anyhow::Result;
+use tokio::sync::Mutex;
+use zookeeper_client::Client;
+
+/// A session that is opened anew once it has ended.
+pub struct Session {
+    init: Init,
+    current: Mutex<Client>,
+}
+
+pub async fn open(init: &Init) -> Result<Client> {
+    Ok(Client::connector()
+        .with_session_timeout(init.lease())
+        .connect(&init.servers.join(","))
+        .await?)
+}
+
+impl Session {
+    pub async fn open(init: Init) -> Result<Self> {
+        Ok(Self {
+            current: Mutex::new(open(&init).await?),
+            init,
+        })
+    }
+
+    /// Waits for as long as the service is away.
+    pub async fn live(&self) -> Client {
+        let mut current = self.current.lock().await;
+        while current.state().is_terminated() {
+            if let Ok(next) = open(&self.init).await {
+                *current = next;
+            }
+        }
+        current.clone()
+    }
+}
