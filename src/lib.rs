@@ -3,6 +3,7 @@
 //! Data moves one way: [`options`] → [`schedule`] → [`run`] → history → verdict → [`terminal`].
 
 pub mod audit;
+pub mod campaign;
 pub mod driver;
 pub mod error;
 pub mod options;
