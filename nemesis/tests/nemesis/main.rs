@@ -1,0 +1,3 @@
+mod links;
+mod plans;
+mod processes;

@@ -1,0 +1,10 @@
+//! Tests of the command against real servers. A missing server fails them.
+
+mod aiming;
+mod lifecycle;
+mod misuse;
+mod processes;
+mod recipes;
+mod services;
+mod support;
+mod zookeeper;
