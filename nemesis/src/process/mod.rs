@@ -67,6 +67,13 @@ impl Process {
         signal(&self.ids(), libc::SIGCONT);
     }
 
+    /// Asks the process itself to end, which leaves it to end what it started.
+    pub fn terminate(&self) {
+        if let Some(&id) = self.ids().first() {
+            signal(&[id], libc::SIGTERM);
+        }
+    }
+
     /// Returns once the whole tree is gone.
     pub async fn kill(&self) {
         self.lifeline.lock().take();
