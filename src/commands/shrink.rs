@@ -19,6 +19,9 @@ pub struct Args {
     /// The kind of finding to keep [default: the first one's]
     #[arg(long, value_name = "KIND")]
     finding: Option<String>,
+    /// Keep a finding that followed this kind of fault, or `none`
+    #[arg(long, value_name = "FAULT")]
+    after: Option<String>,
     /// About how long to take at most
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, default_value = "2m")]
     budget: Duration,
@@ -32,14 +35,19 @@ pub fn run(args: Args) -> Result<Verdict> {
         .map(|judgement| judgement.findings)
         .unwrap_or_default();
     let is_wanted = |kind: String| args.finding.as_ref().is_none_or(|wanted| *wanted == kind);
+    let follows = |fault: &str| args.after.as_ref().is_none_or(|wanted| wanted == fault);
     let Some(finding) = findings
         .iter()
+        .filter(|finding| follows(finding.fault.as_deref().unwrap_or("none")))
         .find(|finding| is_wanted(finding.kind.to_string()))
     else {
         misuse!(
-            "{} holds no {} to shrink",
+            "{} holds no {}{} to shrink",
             args.run.display(),
-            args.finding.as_deref().unwrap_or("finding")
+            args.finding.as_deref().unwrap_or("finding"),
+            args.after
+                .map(|fault| format!(" after {fault}"))
+                .unwrap_or_default()
         );
     };
     let folder = live::claim_folder(
