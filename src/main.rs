@@ -1,7 +1,7 @@
 mod commands;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use picklock::error::Misuse;
 use picklock::terminal::finding::inert;
 use picklock_checker::{Judgement, Stats, Verdict};
@@ -28,10 +28,16 @@ enum Command {
     Replay(commands::replay::Args),
     /// Cut a failing run down to the faults that matter
     Shrink(commands::shrink::Args),
+    /// Many seeds and locks within a time budget: the nightly job
+    Campaign(commands::campaign::Args),
     /// The built-in locks, the services and the faults
     List(commands::list::Args),
     /// What is missing on this machine, and how to get it
     Doctor(commands::doctor::Args),
+    /// Print a script that completes picklock's commands and flags
+    #[command(after_help = "Example:
+  picklock completions bash > ~/.local/share/bash-completion/completions/picklock")]
+    Completions { shell: clap_complete::Shell },
     /// Speak the driver protocol for a built-in lock
     #[command(hide = true)]
     Driver { lock: String },
@@ -55,6 +61,8 @@ fn perform(command: Command) -> Result<Verdict> {
         }
         Command::Replay(args) => commands::replay::run(args),
         Command::Shrink(args) => commands::shrink::run(args),
+        Command::Campaign(args) => commands::campaign::run(args),
+        Command::Completions { shell } => commands::completions::run(shell, Command::command()),
         Command::List(args) => commands::list::run(args),
         Command::Doctor(args) => commands::doctor::run(args),
         Command::Driver { lock } => {

@@ -15,7 +15,7 @@ mod stage;
 mod turn;
 
 pub use folder::Folder;
-pub use outcome::{Outcome, Played};
+pub use outcome::{Outcome, Played, Seconds};
 pub use play::play;
 pub use stage::Stage;
 
