@@ -6,7 +6,7 @@
 use super::{Ending, Group, Plan, RUNS, Subject, Summary, merge, write_junit};
 use crate::error::OrMisuse;
 use crate::misuse;
-use crate::run::folder::RESULT;
+use crate::run::folder::{LOGS, RESULT};
 use crate::run::{Folder, Seconds};
 use anyhow::{Context, Result};
 use picklock_checker::{Judgement, Kind, Stats, Verdict};
@@ -71,13 +71,19 @@ impl Ledger {
         };
         let (played, length) = read_played(&runs, summary.runs)?;
         journal.set_len(length)?;
-        Ok(Self {
+        let mut ledger = Self {
             path,
             summary,
             played,
             journal,
             keep: plan.keep,
-        })
+        };
+        if !ledger.path.join(RESULT).exists() {
+            ledger.save()?;
+            // From here on the result is what claims the folder, and each run has its own logs.
+            let _ = fs::remove_dir(ledger.path.join(LOGS));
+        }
+        Ok(ledger)
     }
 
     /// Counts a run of the subject at `place`, and removes its `folder` unless it is one to keep.

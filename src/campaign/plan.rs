@@ -19,7 +19,7 @@ const DEFAULT_BUDGET: Duration = Duration::from_secs(600);
 const LONGEST_BUDGET: Duration = Duration::from_secs(366 * 24 * 3600);
 const DEFAULT_KEEP: usize = 3;
 /// A small budget makes runs shorter, but not so short that some kind of fault gets no turn.
-const SHORTEST_RUN_IN_LEASES: u32 = 5;
+const SHORTEST_RUN_IN_LEASES: u32 = 15;
 
 #[derive(Debug)]
 pub struct Plan {

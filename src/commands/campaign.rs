@@ -5,6 +5,7 @@ use picklock::campaign::{CampaignOptions, Plan, RunFlags, Status, Subject, Summa
 use picklock::options::read_file;
 use picklock::terminal::finding::inert;
 use picklock_checker::Verdict;
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -73,14 +74,20 @@ fn describe_subject(summary: &Summary, subject: &Subject, folder: &Path) -> Stri
     )];
     let wrap = |text: &str| textwrap::indent(&textwrap::fill(&inert(text), 90), "      ");
     lines.extend(subject.reasons.iter().map(|reason| wrap(reason)));
-    for group in summary.groups_of(subject).filter(|group| !group.expected) {
+    let mut groups = Vec::from_iter(summary.groups_of(subject).filter(|group| !group.expected));
+    groups.sort_by_key(|group| group.finding.kind);
+    let mut told = HashSet::new();
+    for group in groups {
         let cause = style(inert(&group.cause())).bold();
         lines.push(format!(
             "    {cause}, in {} of {} runs",
             group.runs,
             runs.total()
         ));
-        lines.push(wrap(&group.finding.summary));
+        lines.extend(
+            told.insert(group.finding.kind)
+                .then(|| wrap(&group.finding.summary)),
+        );
         lines.extend(group.example().map(|example| {
             format!(
                 "      picklock replay {}",
