@@ -31,11 +31,10 @@ pub fn home() -> Option<PathBuf> {
     Some(dirs::data_dir()?.join("picklock"))
 }
 
-/// The program that `variable` names; without it, `name` on the PATH, in [`home`] or in `folders`.
+/// The program that `variable` names, or else `name`: on the PATH, in [`home`] or in `folders`.
 pub fn program(variable: &str, name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
-    if let Some(chosen) = env::var_os(variable).filter(|path| !path.is_empty()) {
-        return which::which(chosen).ok();
-    }
+    let chosen = env::var_os(variable).filter(|path| !path.is_empty());
+    let name = chosen.as_deref().unwrap_or(name.as_ref());
     let mut elsewhere = home()
         .map(|home| home.join("bin"))
         .into_iter()
