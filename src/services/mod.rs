@@ -1,5 +1,6 @@
 //! The services that a run can start, and their built-in locks. Each service is one folder.
 
+pub mod etcd;
 pub mod zookeeper;
 
 use crate::driver::Init;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::process::Command;
 
-pub static SERVICES: &[&ServiceKind] = &[&zookeeper::KIND];
+pub static SERVICES: &[&ServiceKind] = &[&zookeeper::KIND, &etcd::KIND];
 
 pub struct ServiceKind {
     pub name: &'static str,

@@ -31,6 +31,7 @@ macro_rules! suite {
 
 suite! {
     zookeeper: "zk-fenced",
+    etcd: "etcd-lease",
 }
 
 fn keeps_to_its_links_and_leaves_nothing(lock: &str) {
