@@ -1,5 +1,6 @@
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.curator.framework.CuratorFrameworkFactory;
@@ -32,7 +33,7 @@ final class CuratorDriver {
         if (waitsForLost ? state == ConnectionState.LOST : !state.isConnected()) TROUBLES.incrementAndGet();
       });
       client.start();
-      client.blockUntilConnected();
+      if (!client.blockUntilConnected(10 * init.leaseMs(), MILLISECONDS)) throw new IOException("no server answers");
       if (init.permits() > 1) {
         return new Protocol.Library(
             List.of("timeout", "workers", "cancel", "permits"),

@@ -40,12 +40,6 @@ final class Protocol {
 
   private static final PrintStream REPLIES = System.out;
 
-  private final ExecutorService executor = Executors.newSingleThreadExecutor();
-  private final Map<String, Lock> locks = new HashMap<>();
-  private Thread thread;
-  private long running = -1;
-  private long cancelled = -1;
-
   /** Answers requests, each worker's on a thread of its own, and exits when they end. */
   static void serve(Connect connect) {
     System.setOut(System.err);
@@ -54,18 +48,14 @@ final class Protocol {
       var servers = init.getJSONArray("servers").toList().stream().map(Object::toString).toList();
       var library = connect.to(new Init(servers, init.getInt("lease_ms"), init.optInt("permits", 1)));
       REPLIES.println(reply(init, "ok").put("can", library.can()));
-      var workers = new HashMap<Long, Protocol>();
-      var latest = new HashMap<Protocol, Long>();
+      var workers = new HashMap<Long, Worker>();
       for (var line = input.readLine(); line != null; line = input.readLine()) {
         var request = new JSONObject(line);
         if (request.getString("op").equals("cancel")) {
-          latest.forEach((worker, id) -> {
-            if (id == request.getLong("of")) worker.cancel(id);
-          });
+          workers.values().forEach(worker -> worker.cancel(request.getLong("of")));
           REPLIES.println(reply(request, "ok"));
         } else {
-          var worker = workers.computeIfAbsent(request.getLong("worker"), id -> new Protocol());
-          latest.put(worker, request.getLong("id"));
+          var worker = workers.computeIfAbsent(request.getLong("worker"), id -> new Worker());
           worker.executor.execute(() -> REPLIES.println(worker.perform(request, library)));
         }
       }
@@ -80,36 +70,44 @@ final class Protocol {
     return new JSONObject().put("id", request.getLong("id")).put("result", result);
   }
 
-  private JSONObject perform(JSONObject request, Library library) {
-    run(request.getLong("id"));
-    try {
-      var lock = locks.computeIfAbsent(request.getString("lock"), library.lock());
-      var shared = request.optString("mode").equals("shared");
-      var done = switch (request.getString("op")) {
-        case "acquire" -> lock.acquire(shared, request.optLongObject("timeout_ms", null));
-        case "held" -> lock.held(shared);
-        default -> lock.release(shared);
-      };
-      return reply(request, done ? "ok" : "fail").put("token", lock.token());
-    } catch (InterruptedException error) {
-      return reply(request, "fail");
-    } catch (Exception error) {
-      return reply(request, "unknown").put("error", error.toString());
-    } finally {
-      run(-1);
+  private static final class Worker {
+    private final ExecutorService executor = Executors.newSingleThreadExecutor();
+    private final Map<String, Lock> locks = new HashMap<>();
+    private Thread thread;
+    private long running = -1;
+    private long cancelled = -1;
+
+    private JSONObject perform(JSONObject request, Library library) {
+      run(request.getLong("id"));
+      try {
+        var lock = locks.computeIfAbsent(request.getString("lock"), library.lock());
+        var shared = request.optString("mode").equals("shared");
+        var done = switch (request.getString("op")) {
+          case "acquire" -> lock.acquire(shared, request.optLongObject("timeout_ms", null));
+          case "held" -> lock.held(shared);
+          default -> lock.release(shared);
+        };
+        return reply(request, done ? "ok" : "fail").put("token", lock.token());
+      } catch (InterruptedException error) {
+        return reply(request, "fail");
+      } catch (Exception error) {
+        return reply(request, "unknown").put("error", error.toString());
+      } finally {
+        run(-1);
+      }
     }
-  }
 
-  /** An interrupt reaches the request that was cancelled, even before it starts, and no other. */
-  private synchronized void run(long id) {
-    thread = Thread.currentThread();
-    running = id;
-    Thread.interrupted();
-    if (id >= 0 && id == cancelled) thread.interrupt();
-  }
+    /** An interrupt reaches the request that was cancelled, even before it starts, and no other. */
+    private synchronized void run(long id) {
+      thread = Thread.currentThread();
+      running = id;
+      Thread.interrupted();
+      if (id >= 0 && id == cancelled) thread.interrupt();
+    }
 
-  private synchronized void cancel(long id) {
-    cancelled = id;
-    if (id == running) thread.interrupt();
+    private synchronized void cancel(long id) {
+      cancelled = id;
+      if (id == running) thread.interrupt();
+    }
   }
 }
