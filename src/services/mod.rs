@@ -1,6 +1,9 @@
 //! The services that a run can start, and their built-in locks. Each service is one folder.
 
 pub mod etcd;
+pub mod mysql;
+pub mod postgres;
+mod sql;
 pub mod zookeeper;
 
 use crate::driver::Init;
@@ -20,7 +23,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::process::Command;
 
-pub static SERVICES: &[&ServiceKind] = &[&zookeeper::KIND, &etcd::KIND];
+pub static SERVICES: &[&ServiceKind] =
+    &[&zookeeper::KIND, &etcd::KIND, &mysql::KIND, &postgres::KIND];
 
 pub struct ServiceKind {
     pub name: &'static str,

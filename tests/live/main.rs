@@ -7,5 +7,6 @@ mod misuse;
 mod processes;
 mod recipes;
 mod services;
+mod sql;
 mod support;
 mod zookeeper;

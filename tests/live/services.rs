@@ -32,6 +32,8 @@ macro_rules! suite {
 suite! {
     zookeeper: "zk-fenced",
     etcd: "etcd-lease",
+    mysql: "mysql-get-lock",
+    postgres: "postgres-advisory",
 }
 
 fn keeps_to_its_links_and_leaves_nothing(lock: &str) {
