@@ -237,6 +237,11 @@ impl Play<'_> {
             if self.controls.interrupt.is_cancelled() {
                 bail!("the run was interrupted");
             }
+            if self.recorder.is_overwhelmed() {
+                bail!(
+                    "the machine is too busy to keep time; use fewer --locks or a longer --lease"
+                );
+            }
             let is_news = |finding: &&Finding| !told.contains(&finding.kind);
             if let Some(finding) = self
                 .recorder

@@ -156,6 +156,12 @@ impl Recorder {
         self.state.lock().has_missed
     }
 
+    /// Whether stalls have become the rule, so that there is no use in going on.
+    pub fn is_overwhelmed(&self) -> bool {
+        let stalls = self.ask(|judge| judge.stats().unplanned.get("pause").copied());
+        stalls >= Some(40) && self.stalled_share() > 0.5
+    }
+
     /// The share of the play that the machine stood still.
     pub fn stalled_share(&self) -> f64 {
         self.state

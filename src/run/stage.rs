@@ -112,7 +112,11 @@ impl Stage {
                 stage.logs.display()
             );
         }
-        let first = Client::start(&stage).await?;
+        // A stranger's driver that fails its first start is reported at once.
+        let first = match settings.driver {
+            Some(_) => Client::start(&stage).await?,
+            None => stage.start_client().await?,
+        };
         if settings.permits > 1 && !first.can.contains(&Can::Permits) {
             crate::misuse!(
                 "--permits needs a driver that can \"permits\", and this one does not offer it"

@@ -1,6 +1,6 @@
 //! A ZooKeeper lock that is right: a fair queue with a lease and a fencing token.
 
-use super::Session;
+use super::{Session, insist};
 use crate::driver::{Can, Claim, Grant, Holds, Init, Lock, Mode, Wait, async_trait};
 use crate::services::{BuiltinLock, connect};
 use anyhow::Result;
@@ -252,19 +252,4 @@ impl Node {
 fn sequence(name: &str) -> &str {
     name.get(name.len().saturating_sub(SEQUENCE_DIGITS)..)
         .unwrap_or(name)
-}
-
-/// Repeats a request that is safe to repeat, until it has an answer or the session has ended.
-async fn insist<T, F: Future<Output = Result<T, Error>>>(
-    zk: &Client,
-    request: impl Fn() -> F,
-) -> Result<T, Error> {
-    loop {
-        match request().await {
-            Err(error) if error != Error::NoNode && !zk.state().is_terminated() => {
-                sleep(Duration::from_millis(10)).await
-            }
-            answer => return answer,
-        }
-    }
 }

@@ -10,7 +10,7 @@ mod recipe;
 mod session;
 mod watch;
 
-pub use session::Session;
+pub use session::{Session, insist};
 
 use crate::services::BuiltinLock;
 

@@ -1,7 +1,9 @@
 use crate::driver::Init;
 use anyhow::Result;
+use std::time::Duration;
 use tokio::sync::Mutex;
-use zookeeper_client::Client;
+use tokio::time::sleep;
+use zookeeper_client::{Client, Error};
 
 /// A session that is opened anew once it has ended.
 pub struct Session {
@@ -33,5 +35,20 @@ impl Session {
             }
         }
         current.clone()
+    }
+}
+
+/// Repeats a request that is safe to repeat, until it has an answer or the session has ended.
+pub async fn insist<T, F: Future<Output = Result<T, Error>>>(
+    zk: &Client,
+    request: impl Fn() -> F,
+) -> Result<T, Error> {
+    loop {
+        match request().await {
+            Err(error) if error != Error::NoNode && !zk.state().is_terminated() => {
+                sleep(Duration::from_millis(10)).await
+            }
+            answer => return answer,
+        }
     }
 }

@@ -1,15 +1,15 @@
-//! Every fault at every step of one lock, each in a play of its own.
+//! Learns the steps, and plays the cells.
 
-use crate::run::{Controls, Folder, Outcome, Stage, Stop, folder, play};
+use super::throttle::Throttle;
+use super::{Cell, Status};
+use crate::run::{Controls, Folder, Outcome, Stage, Stop, play};
 use crate::schedule::Schedule;
-use crate::settings::{Proxy, Settings};
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
-use picklock_checker::{Judgement, Kind, Stats, Verdict};
-use picklock_nemesis::plan::{Blow, Lesson, Situation, Terrain, Trial, drills};
+use picklock_checker::Verdict;
+use picklock_nemesis::plan::{Lesson, Situation, Terrain, Trial, drills};
 use picklock_nemesis::scene::Scene;
 use picklock_nemesis::step::Step;
-use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -19,82 +19,39 @@ const SIGHTINGS: usize = 3;
 /// A fault can miss by chance, as when a poll falls on the other side of a release.
 const ATTEMPTS: usize = 4;
 
-/// `result.json` of an audit. The findings are the first of each failing cell.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Audit {
-    #[serde(flatten)]
-    pub judgement: Judgement,
-    pub subject: String,
-    pub service: String,
-    pub proxy: Proxy,
-    pub seconds: f64,
-    pub cells: Vec<Cell>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Cell {
-    /// Where the subject stood, or the name of a scene without faults.
-    pub situation: String,
-    /// `None` is between messages.
-    pub step: Option<Step>,
-    pub fault: Option<Blow>,
-    pub status: Status,
-    pub findings: Vec<Kind>,
-    /// A run that replays, inside the audit's folder. Kept unless the cell passed or was void.
-    pub folder: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Pass,
-    Fail,
-    /// The fault did not land, or the play could not be judged.
-    Missed,
-    /// At this step there is nothing for the fault to hit, such as a lease to expire.
-    Void,
-}
-
 struct Job {
     situation: String,
     trial: Option<Trial>,
     scenes: Vec<Scene>,
 }
 
-struct Auditor<'a> {
+pub struct Auditor<'a> {
     stage: &'a Stage,
     folder: &'a Folder,
     controls: &'a Controls,
+    lanes: usize,
+    throttle: Throttle,
     played: AtomicUsize,
 }
 
-pub async fn audit(settings: &Settings, folder: &Folder, controls: &Controls) -> Result<Audit> {
-    let stage = Stage::start(settings, folder, controls).await?;
-    let results = Auditor {
-        stage: &stage,
-        folder,
-        controls,
-        played: AtomicUsize::new(0),
+impl<'a> Auditor<'a> {
+    pub fn new(stage: &'a Stage, folder: &'a Folder, controls: &'a Controls) -> Self {
+        let lanes = stage
+            .settings
+            .layout()
+            .lanes
+            .unwrap_or_else(|| stage.affordable_lanes(MOST_LANES));
+        Self {
+            stage,
+            folder,
+            controls,
+            lanes,
+            throttle: Throttle::new(lanes),
+            played: AtomicUsize::new(0),
+        }
     }
-    .try_everything()
-    .await;
-    let proxy = stage.proxy;
-    stage.close().await;
-    let results = results?;
-    let audit = Audit {
-        judgement: judge(settings, &results, controls.interrupt.is_cancelled()),
-        subject: settings.subject().to_owned(),
-        service: settings.service.clone(),
-        proxy,
-        seconds: controls.began.elapsed().as_millis() as f64 / 1000.0,
-        cells: results.into_iter().map(|(cell, _)| cell).collect(),
-    };
-    folder.write_json(folder::RESULT, &audit)?;
-    Ok(audit)
-}
 
-impl Auditor<'_> {
-    async fn try_everything(&self) -> Result<Vec<(Cell, Outcome)>> {
+    pub async fn try_everything(&self) -> Result<Vec<(Cell, Outcome)>> {
         let terrain = self.stage.settings.terrain()?;
         let situations = Situation::possible(&terrain, self.stage.can());
         let watch = |situation: &Situation| Job {
@@ -148,10 +105,6 @@ impl Auditor<'_> {
 
     /// In the order of the jobs; short of some if the audit is ended early.
     async fn play_all(&self, doing: &str, jobs: Vec<Job>) -> Result<Vec<(Cell, Outcome)>> {
-        let layout = self.stage.settings.layout();
-        let lanes = layout
-            .lanes
-            .unwrap_or_else(|| self.stage.affordable_lanes(MOST_LANES));
         let (done, failed) = (AtomicUsize::new(0), AtomicUsize::new(0));
         let goes_on = || {
             let has_enough =
@@ -178,7 +131,7 @@ impl Auditor<'_> {
                 anyhow::Ok((index, (cell, outcome)))
             });
         let mut results: Vec<_> = stream::iter(plays)
-            .buffer_unordered(lanes)
+            .buffer_unordered(self.lanes)
             .try_collect()
             .await?;
         results.sort_unstable_by_key(|&(index, _)| index);
@@ -197,7 +150,11 @@ impl Auditor<'_> {
         let controls = self.controls.silent(Stop::OnAnyFinding);
         let mut attempts = 0;
         let (status, outcome) = loop {
-            let outcome = play(self.stage, &schedule, &folder, &controls).await?;
+            let playing = play(self.stage, &schedule, &folder, &controls);
+            let outcome = self
+                .throttle
+                .admit(playing, |played| played.as_ref().is_ok_and(stalled))
+                .await?;
             let status = match outcome.judgement.verdict {
                 Verdict::Pass => Status::Pass,
                 Verdict::Fail => Status::Fail,
@@ -209,8 +166,10 @@ impl Auditor<'_> {
                 Verdict::Inconclusive => Status::Missed,
             };
             attempts += 1;
-            if status != Status::Missed || attempts == ATTEMPTS || controls.interrupt.is_cancelled()
-            {
+            // A stall of the machine excuses much, so a pass that met one is worth another try.
+            let is_doubtful =
+                status == Status::Missed || (status == Status::Pass && stalled(&outcome));
+            if !is_doubtful || attempts == ATTEMPTS || controls.interrupt.is_cancelled() {
                 break (status, outcome);
             }
         };
@@ -235,6 +194,10 @@ impl Auditor<'_> {
     }
 }
 
+fn stalled(outcome: &Outcome) -> bool {
+    outcome.judgement.stats.unplanned.contains_key("pause")
+}
+
 fn trials(terrain: &Terrain, lessons: &[Lesson]) -> Vec<Trial> {
     let waiters = lessons
         .iter()
@@ -249,38 +212,4 @@ fn trials(terrain: &Terrain, lessons: &[Lesson]) -> Vec<Trial> {
         trials.extend(steps.flat_map(|step| Trial::at_step(terrain, lesson.situation, step)));
     }
     trials
-}
-
-fn judge(settings: &Settings, results: &[(Cell, Outcome)], interrupted: bool) -> Judgement {
-    let (mut findings, mut excused, mut stats) = (Vec::new(), Vec::new(), Stats::default());
-    for Outcome { judgement, .. } in results.iter().map(|(_, outcome)| outcome) {
-        findings.extend(judgement.findings.first().cloned());
-        excused.extend(judgement.excused.first().cloned());
-        stats.add(&judgement.stats);
-    }
-    let mut reasons: Vec<String> = interrupted
-        .then(|| "the audit was interrupted".into())
-        .into_iter()
-        .collect();
-    let missed: Vec<&Outcome> = results
-        .iter()
-        .filter(|(cell, _)| cell.status == Status::Missed)
-        .map(|(_, outcome)| outcome)
-        .collect();
-    if let Some(first) = missed.first() {
-        reasons.push(format!(
-            "{} cells were not tested; in the first, {}",
-            missed.len(),
-            first.judgement.reasons.join("; ")
-        ));
-    }
-    let idle = settings
-        .faults
-        .iter()
-        .filter(|kind| !stats.faults.contains_key(&kind.to_string()));
-    reasons.extend(
-        idle.filter(|_| findings.is_empty())
-            .map(|kind| format!("no {kind} fault took effect")),
-    );
-    Judgement::new(findings, excused, stats, reasons)
 }

@@ -1,0 +1,104 @@
+//! Every fault at every step of one lock, each in a play of its own.
+
+mod auditor;
+mod throttle;
+
+use crate::run::{Controls, Folder, Outcome, Stage, folder};
+use crate::settings::{Proxy, Settings};
+use anyhow::Result;
+use auditor::Auditor;
+use picklock_checker::{Judgement, Kind, Stats};
+use picklock_nemesis::plan::Blow;
+use picklock_nemesis::step::Step;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// `result.json` of an audit. The findings are the first of each failing cell.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Audit {
+    #[serde(flatten)]
+    pub judgement: Judgement,
+    pub subject: String,
+    pub service: String,
+    pub proxy: Proxy,
+    pub seconds: f64,
+    pub cells: Vec<Cell>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cell {
+    /// Where the subject stood, or the name of a scene without faults.
+    pub situation: String,
+    /// `None` is between messages.
+    pub step: Option<Step>,
+    pub fault: Option<Blow>,
+    pub status: Status,
+    pub findings: Vec<Kind>,
+    /// A run that replays, inside the audit's folder. Kept unless the cell passed or was void.
+    pub folder: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pass,
+    Fail,
+    /// The fault did not land, or the play could not be judged.
+    Missed,
+    /// At this step there is nothing for the fault to hit, such as a lease to expire.
+    Void,
+}
+
+pub async fn audit(settings: &Settings, folder: &Folder, controls: &Controls) -> Result<Audit> {
+    let stage = Stage::start(settings, folder, controls).await?;
+    let results = Auditor::new(&stage, folder, controls)
+        .try_everything()
+        .await;
+    let proxy = stage.proxy;
+    stage.close().await;
+    let results = results?;
+    let audit = Audit {
+        judgement: judge(settings, &results, controls.interrupt.is_cancelled()),
+        subject: settings.subject().to_owned(),
+        service: settings.service.clone(),
+        proxy,
+        seconds: controls.began.elapsed().as_millis() as f64 / 1000.0,
+        cells: results.into_iter().map(|(cell, _)| cell).collect(),
+    };
+    folder.write_json(folder::RESULT, &audit)?;
+    Ok(audit)
+}
+
+fn judge(settings: &Settings, results: &[(Cell, Outcome)], interrupted: bool) -> Judgement {
+    let (mut findings, mut excused, mut stats) = (Vec::new(), Vec::new(), Stats::default());
+    for Outcome { judgement, .. } in results.iter().map(|(_, outcome)| outcome) {
+        findings.extend(judgement.findings.first().cloned());
+        excused.extend(judgement.excused.first().cloned());
+        stats.add(&judgement.stats);
+    }
+    let mut reasons: Vec<String> = interrupted
+        .then(|| "the audit was interrupted".into())
+        .into_iter()
+        .collect();
+    let missed: Vec<&Outcome> = results
+        .iter()
+        .filter(|(cell, _)| cell.status == Status::Missed)
+        .map(|(_, outcome)| outcome)
+        .collect();
+    if let Some(first) = missed.first() {
+        reasons.push(format!(
+            "{} cells were not tested; in the first, {}",
+            missed.len(),
+            first.judgement.reasons.join("; ")
+        ));
+    }
+    let idle = settings
+        .faults
+        .iter()
+        .filter(|kind| !stats.faults.contains_key(&kind.to_string()));
+    reasons.extend(
+        idle.filter(|_| findings.is_empty())
+            .map(|kind| format!("no {kind} fault took effect")),
+    );
+    Judgement::new(findings, excused, stats, reasons)
+}
