@@ -1,0 +1,66 @@
+"""Plays many runs of a release build, a few at once, for the tables in the docs."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release"
+
+Result = dict[str, Any]
+
+
+def build() -> None:
+    command = ["cargo", "build", "--release", "--bin", "picklock", "--example", "defects"]
+    subprocess.run(command, cwd=ROOT, check=True)
+
+
+def picklock(*arguments: str) -> Result:
+    command = [str(RELEASE / "picklock"), *arguments, "--json"]
+    ended = subprocess.run(command, capture_output=True, text=True, check=False)
+    if not ended.stdout:
+        sys.exit(ended.stderr)
+    result: Result = json.loads(ended.stdout)
+    return result
+
+
+class Player:
+    """Keeps each result in a file, so that a measurement can be stopped and taken up again."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.log = folder / "results.jsonl"
+        lines = self.log.read_text().splitlines() if self.log.exists() else []
+        self.results: dict[str, Result] = dict(json.loads(line) for line in lines)
+
+    def play(self, arguments: list[str]) -> Result:
+        key = " ".join(arguments)
+        if key not in self.results:
+            result = picklock(*arguments, "--out", tempfile.mkdtemp(dir=self.folder))
+            print(f"{result['verdict']:12} {key}", file=sys.stderr)
+            self.results[key] = result
+            with self.log.open("a") as log:
+                log.write(json.dumps([key, result]) + "\n")
+        return self.results[key]
+
+    def play_all(self, commands: Iterable[list[str]], jobs: int) -> list[Result]:
+        with ThreadPoolExecutor(jobs) as pool:
+            return list(pool.map(self.play, commands))
+
+
+def seconds_to_finding(result: Result, cap: float) -> float:
+    seconds = result.get("seconds", {}).get("first_finding")
+    return cap if seconds is None else min(float(seconds), cap)
+
+
+def print_table(heading: list[str], rows: Iterable[list[str]]) -> None:
+    for row in [heading, ["---"] * len(heading), *rows]:
+        print(f"| {' | '.join(row)} |")
+    print()
