@@ -8,6 +8,7 @@ pub mod folder;
 mod lane;
 mod outcome;
 mod play;
+mod pulse;
 mod recorder;
 mod scene;
 mod scratch;

@@ -4,6 +4,7 @@ use super::client::Client;
 use super::folder::{self, Folder};
 use super::lane::Lane;
 use super::outcome::{Outcome, Played, Seconds};
+use super::pulse::BEAT;
 use super::recorder::Recorder;
 use super::stage::{SERVICE_PATIENCE, Stage};
 use super::{Controls, Stop, acts};
@@ -24,7 +25,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
 const MOST_LANES: usize = 12;
-const BEAT: Duration = Duration::from_millis(15);
+
 const SERVICE_PROBE_PAUSE: Duration = Duration::from_millis(250);
 /// A machine that stands still for more of a run than this has tested too little.
 const MOST_STALLED: f64 = 0.25;
@@ -283,15 +284,19 @@ impl Play<'_> {
         })
     }
 
-    /// A service that is away by itself is no fault of the lock's, so that is recorded as a fault.
+    /// While a lock rests, makes sure that the service is not to blame: one that is away by itself,
+    /// or too slow to keep a lease alive, is recorded as a fault.
     async fn watch_service(&self) -> anyhow::Error {
         loop {
             sleep(SERVICE_PROBE_PAUSE).await;
-            if !self.hushes.is_closed() && !self.stage.is_ready().await {
+            let is_prompt = async || {
+                timeout(self.settings.lease / 4, self.stage.service.is_ready()).await == Ok(true)
+            };
+            if !self.hushes.is_closed() && !is_prompt().await {
                 let id = self.recorder.start(Fault {
                     fault: "outage".into(),
                     servers: (0..self.stage.service.addresses().len() as u64).collect(),
-                    detail: Some("the service stopped answering by itself".into()),
+                    detail: Some("the service was away or slow by itself".into()),
                     unplanned: true,
                     ..Fault::default()
                 });

@@ -1,6 +1,7 @@
 //! Writes one play's history as it happens, and judges it as it goes.
 
 use super::folder::{self, Folder};
+use super::pulse::{Pulse, Stall};
 use anyhow::Result;
 use parking_lot::Mutex;
 use picklock_checker::Judgement;
@@ -19,8 +20,7 @@ const LONGEST_SILENCE: Duration = Duration::from_millis(100);
 
 pub struct Recorder {
     began: Instant,
-    /// A longer gap between two beats is a stall of the machine.
-    stall: Duration,
+
     state: Mutex<State>,
 }
 
@@ -30,7 +30,7 @@ struct State {
     judge: Judge,
     lines: u64,
     last_line: Instant,
-    last_beat: Instant,
+    pulse: Pulse,
     clients: BTreeSet<u64>,
     next_fault: u64,
     open_faults: usize,
@@ -51,7 +51,7 @@ impl Recorder {
             judge: Judge::new(header),
             lines: 1,
             last_line: began,
-            last_beat: began,
+            pulse: Pulse::new(Duration::from_millis(header.lease_ms), began),
             clients: BTreeSet::new(),
             next_fault: 1,
             open_faults: 0,
@@ -63,21 +63,21 @@ impl Recorder {
         };
         Ok(Self {
             began,
-            stall: Duration::from_millis((header.lease_ms / 8).clamp(100, 500)),
+
             state: Mutex::new(state),
         })
     }
 
     pub fn record(&self, what: What) {
         let mut state = self.state.lock();
-        let now = self.notice_stall(&mut state);
+        let now = self.notice_stall(&mut state, Pulse::sign);
         self.write(&mut state, now, what);
     }
 
     /// Records a fault's start under a new id, and gives that id.
     pub fn start(&self, fault: Fault) -> u64 {
         let mut state = self.state.lock();
-        let now = self.notice_stall(&mut state);
+        let now = self.notice_stall(&mut state, Pulse::sign);
         self.write_start(&mut state, now, fault)
     }
 
@@ -87,10 +87,10 @@ impl Recorder {
         self.record(What::Stop { id });
     }
 
-    /// Call every few milliseconds, from the thread that carries the links.
+    /// Call at every beat, from the thread that carries the links.
     pub fn beat(&self) {
         let mut state = self.state.lock();
-        let now = self.notice_stall(&mut state);
+        let now = self.notice_stall(&mut state, Pulse::beat);
         if let Some((id, _)) = state.thawing.take_if(|(_, until)| *until <= now) {
             self.write(&mut state, now, What::Stop { id });
         } else if now - state.last_line >= LONGEST_SILENCE {
@@ -183,21 +183,23 @@ impl Recorder {
 
     /// While the harness stands still, so do the links and the reading of replies. To the verdicts
     /// that is a pause of every client, which lasts until the backlog has had time to clear.
-    fn notice_stall(&self, state: &mut State) -> Instant {
+    fn notice_stall(
+        &self,
+        state: &mut State,
+        feel: fn(&mut Pulse, Instant) -> Option<Stall>,
+    ) -> Instant {
         let now = Instant::now();
-        let last_beat = std::mem::replace(&mut state.last_beat, now);
-        let gap = now - last_beat;
-        if gap > self.stall {
-            state.stalled += gap;
+        if let Some(Stall { since, length }) = feel(&mut state.pulse, now) {
+            state.stalled += length;
             let fault = Fault {
                 fault: "pause".into(),
                 clients: state.clients.iter().copied().collect(),
-                detail: Some(format!("the machine stalled for {} ms", gap.as_millis())),
+                detail: Some(format!("the machine stalled for {} ms", length.as_millis())),
                 unplanned: true,
                 ..Fault::default()
             };
-            let id = self.write_start(state, last_beat, fault);
-            if let Some((earlier, _)) = state.thawing.replace((id, now + self.stall)) {
+            let id = self.write_start(state, since, fault);
+            if let Some((earlier, _)) = state.thawing.replace((id, now + state.pulse.limit)) {
                 self.write(state, now, What::Stop { id: earlier });
             }
         }

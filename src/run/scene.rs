@@ -17,6 +17,8 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(25);
 const SUSPICIOUS_REST: f64 = 1.3;
 /// In recovery times. By then any stall or hang has been proven.
 const HOPELESS_REST: u32 = 3;
+/// In recovery times, whether or not they were free of faults.
+const LONGEST_REST: u32 = 15;
 
 /// What the parts and the director of a scene share.
 pub struct Set<'a> {
@@ -77,6 +79,11 @@ impl Set<'_> {
                 hush = None;
             } else if hush.is_none() {
                 hush = Some(self.play.hush());
+            } else if progress.elapsed() > self.play.settings.recovery * LONGEST_REST {
+                bail!(
+                    "lock {} stopped, but the machine was never calm for long enough to blame the lock",
+                    self.lock
+                );
             } else if recorder.calm(progress) > self.play.settings.recovery * HOPELESS_REST {
                 bail!(
                     "lock {} stopped in a way that no verdict covers, such as a holder that waits for itself",

@@ -100,9 +100,9 @@ impl Wire {
         } else if phase != Phase::Hold {
             return None;
         }
-        // A reply to a request from before the hold came by chance, and is no step of it.
+        // A reply to a request from an earlier phase came by chance, unless it is a waiter's answer.
         if label.reply
-            && phase == Phase::Hold
+            && !matches!(phase, Phase::WakeUp | Phase::Cancel)
             && !state.counts.contains_key(&(label.name.clone(), false))
         {
             return None;

@@ -1,0 +1,89 @@
+//! Tells when the harness's thread, which carries every link, has stopped keeping time.
+
+use std::time::Duration;
+use tokio::time::Instant;
+
+pub const BEAT: Duration = Duration::from_millis(15);
+
+pub struct Pulse {
+    /// The delay that counts as a stall, at once or summed over late beats.
+    pub limit: Duration,
+    /// A beat may be this late for ever: a request crosses the thread about six times.
+    slack: Duration,
+    last_sign: Instant,
+    last_beat: Instant,
+    arrears: Duration,
+}
+
+pub struct Stall {
+    /// No earlier than the last sign of life.
+    pub since: Instant,
+    pub length: Duration,
+}
+
+impl Pulse {
+    pub fn new(lease: Duration, now: Instant) -> Self {
+        let limit = (lease / 8).clamp(Duration::from_millis(100), Duration::from_millis(500));
+        Self {
+            limit,
+            slack: limit / 6,
+            last_sign: now,
+            last_beat: now,
+            arrears: Duration::ZERO,
+        }
+    }
+
+    /// Notes that the thread runs. A stall, if it has not for too long.
+    pub fn sign(&mut self, now: Instant) -> Option<Stall> {
+        let since = std::mem::replace(&mut self.last_sign, now);
+        (now - since > self.limit).then(|| {
+            (self.last_beat, self.arrears) = (now, Duration::ZERO);
+            Stall {
+                since,
+                length: now - since,
+            }
+        })
+    }
+
+    /// Is due every [`BEAT`]. Also a stall if the thread runs, but one beat after another is late.
+    pub fn beat(&mut self, now: Instant) -> Option<Stall> {
+        self.sign(now).or_else(|| {
+            let gap = now - std::mem::replace(&mut self.last_beat, now);
+            self.arrears = (self.arrears + gap).saturating_sub(BEAT + self.slack);
+            (self.arrears > self.limit).then(|| Stall {
+                since: now,
+                length: std::mem::take(&mut self.arrears),
+            })
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stalls(gaps_ms: impl IntoIterator<Item = u64>) -> usize {
+        let mut now = Instant::now();
+        let mut pulse = Pulse::new(Duration::from_secs(1), now);
+        let beat = |gap| {
+            now += Duration::from_millis(gap);
+            pulse.beat(now)
+        };
+        gaps_ms.into_iter().filter_map(beat).count()
+    }
+
+    #[test]
+    fn a_late_beat_now_and_then_is_no_stall() {
+        assert_eq!(stalls([16, 16, 100, 16, 16, 16].repeat(50)), 0);
+    }
+
+    #[test]
+    fn one_long_gap_is_one_stall() {
+        assert_eq!(stalls([16, 5000, 16, 16]), 1);
+    }
+
+    #[test]
+    fn gaps_that_each_stay_under_the_limit_add_up() {
+        assert_eq!(stalls([100; 10]), 5);
+    }
+}
