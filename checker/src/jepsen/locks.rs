@@ -134,9 +134,15 @@ impl Object for Lock {
             ModelName::ReentrantMutex | ModelName::ReentrantFencedMutex => self.options.max_holds,
             _ => 1,
         };
-        budget.search(&Exclusive { max_holds }, operations, |state| {
-            self.describe_holding(state)
-        })
+        let has_fences = self.saw_fence;
+        budget.search(
+            &Exclusive {
+                max_holds,
+                has_fences,
+            },
+            operations,
+            |state| self.describe_holding(state),
+        )
     }
 
     fn describe(&self, op: &Op) -> String {

@@ -28,6 +28,8 @@ impl Op {
 pub struct Exclusive {
     /// How often the owner may hold it at once: 1 unless it is reentrant.
     pub max_holds: u32,
+    /// Whether any acquire of the history has a fence.
+    pub has_fences: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -80,6 +82,15 @@ impl Model for Exclusive {
                 }),
                 holds => Some(Holding { holds, ..*state }),
             },
+        }
+    }
+
+    fn state_after(&self, op: &Op) -> Option<Holding> {
+        let free = Holding::default();
+        match *op {
+            _ if self.max_holds > 1 => None,
+            Op::Acquire { fence, .. } if fence > 0 || !self.has_fences => self.step(&free, op),
+            _ => (!self.has_fences).then_some(free),
         }
     }
 

@@ -47,6 +47,8 @@ mod model;
 mod rounds;
 mod slots;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod timeline;
 
 pub use keys::check_keys;

@@ -1,0 +1,92 @@
+use crate::models::register::{Op, Register};
+use crate::search::*;
+
+/// Keeps every order apart, so that no search can merge any.
+struct Log;
+
+impl Model for Log {
+    type State = Vec<u32>;
+    /// 0 can never happen.
+    type Op = u32;
+
+    fn initial(&self) -> Vec<u32> {
+        Vec::new()
+    }
+
+    fn step(&self, log: &Vec<u32>, &op: &u32) -> Option<Vec<u32>> {
+        (op > 0).then(|| [log, &[op][..]].concat())
+    }
+}
+
+fn at_once<T>(ops: impl IntoIterator<Item = T>, from: u32) -> Vec<Operation<T>> {
+    let operation = |op| Operation {
+        op,
+        invoked: from,
+        completed: Some(from + 1),
+    };
+    ops.into_iter().map(operation).collect()
+}
+
+#[test]
+fn a_limit_gives_no_verdict() {
+    let hard = at_once(0..20, 0);
+    let memory = Limits {
+        memory: 1 << 20,
+        ..Limits::default()
+    };
+    assert_eq!(
+        check(&Log, &hard, &memory),
+        Conclusion::Inconclusive(Limit::Memory)
+    );
+    let time = Limits {
+        stop: &|| true,
+        ..Limits::default()
+    };
+    assert_eq!(
+        check(&Log, &hard, &time),
+        Conclusion::Inconclusive(Limit::Time)
+    );
+}
+
+#[test]
+fn a_hard_key_hides_no_failure_and_the_earliest_is_told() {
+    let limits = Limits {
+        memory: 1 << 20,
+        ..Limits::default()
+    };
+    let keys = [
+        at_once(0..20, 0),
+        at_once([1], 2),
+        at_once([0], 6),
+        at_once([0], 4),
+    ];
+    assert!(matches!(
+        check_keys(&Log, &keys, &limits),
+        (3, Conclusion::Fails(_))
+    ));
+    assert_eq!(
+        check_keys(&Log, &keys[..2], &limits),
+        (0, Conclusion::Inconclusive(Limit::Memory))
+    );
+}
+
+#[test]
+fn concurrency_is_judged_up_to_its_limit() {
+    for open in [64, 65, 256, 257, MAX_CONCURRENCY as u32] {
+        for (last, passes) in [(1, true), (2, false)] {
+            let reads = (1..open).map(|n| Op::Read(if n + 1 == open { last } else { n % 2 }));
+            let operations = at_once(reads.chain([Op::Write(1)]), 0);
+            match check(&Register::new(&operations), &operations, &Limits::default()) {
+                Conclusion::Fails(failure) if !passes => {
+                    assert_eq!(failure.operation as u32, open - 2)
+                }
+                conclusion => assert!(passes && conclusion == Conclusion::Linearizable),
+            }
+        }
+    }
+    let crowd = at_once(vec![1; MAX_CONCURRENCY + 1], 0);
+    assert_eq!(
+        check(&Log, &crowd, &Limits::default()),
+        Conclusion::Inconclusive(Limit::Concurrency)
+    );
+}

@@ -1,0 +1,166 @@
+//! Histories made from a script, and the brute force that judges them.
+
+use std::collections::HashSet;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::search::{self, Conclusion, Limits, Model, Operation, check_with};
+
+/// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a soak of these tests.
+pub fn config() -> ProptestConfig {
+    let mut config = ProptestConfig::default();
+    if std::env::var_os("PROPTEST_CASES").is_none() {
+        (config.cases, config.rng_seed) = (1000, RngSeed::Fixed(4));
+    }
+    config
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    /// For the test to pick an operation with.
+    pub dice: [u32; 3],
+    /// It reports something at random, whatever the state.
+    pub lies: bool,
+    /// How long before and after it takes effect it is open.
+    open: (u32, u32),
+    unknown: bool,
+    lost: bool,
+}
+
+/// Short and crowded, or long enough that the search goes back and proves failures locally.
+pub fn script() -> impl Strategy<Value = Vec<Step>> {
+    let steps = |length, spread: u32, unknown, lies| {
+        let chance = prop::bool::weighted;
+        let parts = (
+            [0..60_u32, 0..60, 0..60],
+            chance(lies),
+            (0..spread, 0..spread),
+            chance(unknown),
+            chance(0.5),
+        );
+        let step = parts.prop_map(|(dice, lies, open, unknown, lost)| Step {
+            dice,
+            lies,
+            open,
+            unknown,
+            lost,
+        });
+        prop::collection::vec(step, length)
+    };
+    prop_oneof![
+        steps(0..10, 12, 0.25, 0.3),
+        steps(6..16, 9, 0.15, 0.15),
+        steps(20..70, 7, 0.05, 0.04),
+    ]
+}
+
+/// Runs the script on the model. `pick` gives an operation for the state at that moment.
+pub fn history<M: Model>(
+    model: &M,
+    script: &[Step],
+    mut pick: impl FnMut(&M::State, Step) -> M::Op,
+) -> Vec<Operation<M::Op>> {
+    let mut state = model.initial();
+    let mut operations = Vec::new();
+    for (&step, moment) in script.iter().zip((20..).step_by(2)) {
+        let op = pick(&state, step);
+        match model.step(&state, &op) {
+            _ if step.unknown && step.lost => {}
+            Some(next) => state = next,
+            None if step.lies || step.unknown => {}
+            None => continue,
+        }
+        operations.push(Operation {
+            op,
+            invoked: moment - step.open.0,
+            completed: (!step.unknown).then_some(moment + step.open.1),
+        });
+    }
+    operations
+}
+
+/// Tries every order, with nothing but `initial` and `step`. Returns the earliest completion that
+/// no order gets past.
+pub fn brute_force<M: Model>(model: &M, operations: &[Operation<M::Op>]) -> Option<u32> {
+    let mut stack = vec![(0_u128, model.initial())];
+    let mut seen = HashSet::new();
+    let mut furthest = 0;
+    while let Some((placed, state)) = stack.pop() {
+        let left = || (0..operations.len()).filter(|index| placed >> index & 1 == 0);
+        let due = left()
+            .filter_map(|index| operations[index].completed)
+            .min()?;
+        furthest = furthest.max(due);
+        for index in left().filter(|&index| operations[index].invoked <= due) {
+            if let Some(next) = model.step(&state, &operations[index].op) {
+                let next = (placed | 1 << index, next);
+                if seen.insert(next.clone()) {
+                    stack.push(next);
+                }
+            }
+        }
+    }
+    Some(furthest)
+}
+
+pub fn failing_completion<Op, State>(
+    operations: &[Operation<Op>],
+    conclusion: Conclusion<State>,
+) -> Option<u32> {
+    match conclusion {
+        Conclusion::Linearizable => None,
+        Conclusion::Fails(failure) => {
+            assert!(!failure.states.is_empty());
+            Some(operations[failure.operation].completed.unwrap())
+        }
+        Conclusion::Inconclusive(limit) => panic!("{limit:?}"),
+    }
+}
+
+/// What the search says, which must not depend on how widely it starts.
+pub fn searched<M: Model>(model: &M, operations: &[Operation<M::Op>]) -> Option<u32> {
+    let [narrow, usual, wide] = [1, search::Strategy::default().width, 1 << 20].map(|width| {
+        let strategy = search::Strategy {
+            width,
+            ..Default::default()
+        };
+        failing_completion(
+            operations,
+            check_with(model, operations, &Limits::default(), strategy),
+        )
+    });
+    assert_eq!((narrow, wide), (usual, usual));
+    usual
+}
+
+/// A model without anything that speeds the search up.
+pub struct Plain<'a, M>(pub &'a M);
+
+impl<M: Model> Model for Plain<'_, M> {
+    type State = M::State;
+    type Op = M::Op;
+
+    fn initial(&self) -> M::State {
+        self.0.initial()
+    }
+
+    fn step(&self, state: &M::State, op: &M::Op) -> Option<M::State> {
+        self.0.step(state, op)
+    }
+}
+
+/// Holds the plain search to brute force, and the model's shortcuts to the plain search.
+pub fn assert_all_agree<M: Model>(model: &M, operations: &[Operation<M::Op>]) {
+    let plain = searched(&Plain(model), operations);
+    assert_eq!(
+        plain,
+        brute_force(model, operations),
+        "plain search against brute force"
+    );
+    assert_eq!(
+        searched(model, operations),
+        plain,
+        "shortcuts against plain search"
+    );
+}
