@@ -4,4 +4,5 @@ pub mod kv;
 pub mod multi_register;
 pub mod mutex;
 pub mod owned_lock;
+mod owners;
 pub mod register;

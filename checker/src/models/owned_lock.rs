@@ -1,8 +1,9 @@
 //! Locks that only their owner can release: plain, reentrant, fenced, and the semaphore.
+//! Tables grow with the largest owner, so number the owners densely.
 
-use foldhash::HashMap;
 use smallvec::SmallVec;
 
+use super::owners::{hints, overdrawn};
 use crate::search::{Event, Hint, Model, Operation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -85,6 +86,12 @@ impl Model for Exclusive {
         }
     }
 
+    fn certain_failure(&self, operations: &[Operation<Op>], events: &[Event]) -> Option<u32> {
+        overdrawn(operations, events, 1, |holds| {
+            holds.div_ceil(self.max_holds)
+        })
+    }
+
     fn state_after(&self, op: &Op) -> Option<Holding> {
         let free = Holding::default();
         match *op {
@@ -128,6 +135,10 @@ impl Model for Semaphore {
         hints(operations, events)
     }
 
+    fn certain_failure(&self, operations: &[Operation<Op>], events: &[Event]) -> Option<u32> {
+        overdrawn(operations, events, self.permits, |holds| holds)
+    }
+
     fn heap_bytes(&self, owners: &Self::State) -> usize {
         if owners.spilled() {
             size_of_val(&owners[..])
@@ -135,33 +146,4 @@ impl Model for Semaphore {
             0
         }
     }
-}
-
-/// An early acquire helps nobody but its owner. So it can wait for its completion, unless another
-/// operation of that owner overlaps it. This is what spares the search the crowd of waiters.
-fn hints(operations: &[Operation<Op>], events: &[Event]) -> Vec<Hint> {
-    let hint = |operation: &Operation<Op>| Hint {
-        useful_until: match operation.op {
-            Op::Acquire { .. } => 0,
-            Op::Release { .. } => u32::MAX,
-        },
-        ..Hint::default()
-    };
-    let mut hints: Vec<Hint> = operations.iter().map(hint).collect();
-    // By owner: how many operations are open, and the latest of them.
-    let mut owners: HashMap<u32, (u32, usize)> = HashMap::default();
-    for event in events {
-        let index = event.operation as usize;
-        let (open, latest) = owners.entry(operations[index].op.owner()).or_default();
-        if event.completes {
-            *open -= 1;
-            continue;
-        }
-        if *open > 0 {
-            hints[*latest].useful_until = u32::MAX;
-            hints[index].useful_until = u32::MAX;
-        }
-        (*open, *latest) = (*open + 1, index);
-    }
-    hints
 }

@@ -109,6 +109,9 @@ impl Model for Register {
                 if last.0 > overwritten && second.0 <= overwritten {
                     let source = &mut hints[last.1 as usize];
                     source.needed = true;
+                    if last.0 == u32::MAX {
+                        source.likely_until = Some(event.position + 1);
+                    }
                     let until = if writes {
                         event.position + 1
                     } else {

@@ -28,6 +28,8 @@ pub struct Front<'a, M: Model, const WORDS: usize> {
     /// Those that may be worth placing ahead of their completion.
     pub movable: Slots<WORDS>,
     pub stocks: Vec<Stock<'a, M::Op>>,
+    /// No stock is likely to be placed from this position on.
+    pub stocks_likely_until: u32,
     /// No stock loses its use before this position.
     stocks_last_until: u32,
 }
@@ -54,6 +56,7 @@ impl<'a, M: Model, const WORDS: usize> Front<'a, M, WORDS> {
             overwrites: Slots::NONE,
             movable: Slots::NONE,
             stocks: Vec::new(),
+            stocks_likely_until: 0,
             stocks_last_until: u32::MAX,
         }
     }
@@ -97,6 +100,7 @@ impl<'a, M: Model, const WORDS: usize> Front<'a, M, WORDS> {
 
     fn stock(&mut self, candidate: Candidate<'a, M::Op>, kind: u32) {
         self.stocks_last_until = self.stocks_last_until.min(candidate.useful_until);
+        self.stocks_likely_until = self.stocks_likely_until.max(candidate.likely_until);
         match self.stocks.binary_search_by_key(&kind, |stock| stock.kind) {
             Ok(at) => {
                 let stock = &mut self.stocks[at];

@@ -35,6 +35,16 @@ pub trait Model {
         Vec::new()
     }
 
+    /// The index of an operation that certainly cannot be placed by its completion, if the model
+    /// sees one without searching. The search still looks for an earlier one.
+    fn certain_failure(
+        &self,
+        _operations: &[Operation<Self::Op>],
+        _events: &[Event],
+    ) -> Option<u32> {
+        None
+    }
+
     /// The bytes that a state holds on the heap, for the memory limit.
     fn heap_bytes(&self, _state: &Self::State) -> usize {
         0
@@ -84,6 +94,9 @@ pub struct Hint {
     pub useful_until: u32,
     /// A guess: another operation observes its effect. Guesses only steer the search.
     pub needed: bool,
+    /// A guess: from this position on it is not placed early. By default a completed operation is
+    /// always likely, and one of unknown outcome never.
+    pub likely_until: Option<u32>,
     /// A guess: the state that it leaves must last to this position.
     pub lasts_until: u32,
     /// A guess: the index of the operation that changes that state next.
@@ -95,6 +108,7 @@ impl Default for Hint {
         Self {
             useful_until: u32::MAX,
             needed: false,
+            likely_until: None,
             lasts_until: 0,
             successor: None,
         }

@@ -52,7 +52,7 @@ pub fn search<M: Model, const WORDS: usize>(
     // The furthest dead end, and the rounds and work spent since it was first met.
     let (mut barrier, mut round, mut work_before) = (0, 0, 0);
     let (mut wide, mut wide_until) = (narrow, 0);
-    let mut states = Vec::new();
+    let (mut states, mut certain) = (Vec::new(), None);
     while let Some(&event) = timeline.events.get(front.event) {
         if front.event.is_multiple_of(EVENTS_BETWEEN_CHECKPOINTS) {
             if event.position > (strategy.horizon)() {
@@ -79,7 +79,13 @@ pub fn search<M: Model, const WORDS: usize>(
                 states = sweep.states(&front, MOST_STATES_TOLD);
             }
             let (width, distance) = schedule(round, strategy.width, reach);
+            let certain = certain.get_or_insert_with(|| {
+                timeline
+                    .model
+                    .certain_failure(timeline.operations, &timeline.events)
+            });
             let refuted = front.exact
+                || *certain == Some(timeline.events[barrier].operation)
                 || round == 1 && refute(&mut sweep, timeline, barrier, None, 1024)?
                 || round >= 2
                     && refute(&mut sweep, timeline, barrier, Some(distance / 4), width * 4)?;

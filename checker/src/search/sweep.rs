@@ -14,7 +14,7 @@ use super::{Effect, Event, Limit, Limits, Model};
 pub struct Effort {
     /// The most branches to keep.
     pub width: usize,
-    /// Turn to unknown operations only when the known ones lead nowhere good.
+    /// Take unlikely steps only when the likely ones lead nowhere good.
     pub thrifty: bool,
 }
 
@@ -31,6 +31,8 @@ pub struct Sweep<'a, M: Model, const WORDS: usize> {
     /// The completion, and its operation's slot.
     now: u32,
     due: usize,
+    /// An unlikely step may have been left out.
+    held_back: bool,
     pub work: usize,
     next_poll: usize,
 }
@@ -45,6 +47,7 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
             level: Vec::new(),
             now: 0,
             due: 0,
+            held_back: false,
             work: 0,
             next_poll: 0,
         }
@@ -77,7 +80,7 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
             if !branch.owed.has(due) {
                 let mut skipping = branch.clone();
                 skipping.usable.set(due, false);
-                skipping.regret += u32::from(front.open[due].needed);
+                skipping.regret += u32::from(self.timeline.hint(event.operation).needed);
                 self.through.insert(skipping, &mut self.work);
             }
             self.waiting.insert(branch, &mut self.work);
@@ -85,9 +88,9 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
         for index in 0..self.waiting.len() {
             self.finish(front, index);
         }
-        let sparing = effort.thrifty && !front.stocks.is_empty();
-        self.explore(front, effort.width, !sparing)?;
-        if sparing {
+        self.held_back = false;
+        self.explore(front, effort.width, !effort.thrifty)?;
+        if self.held_back {
             let is_good = |branch: &Branch<_, WORDS>| branch.regret <= least_regret;
             if self.through.iter().any(is_good) {
                 front.exact = false;
@@ -115,7 +118,7 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
         &mut self,
         front: &mut Front<'a, M, WORDS>,
         width: usize,
-        with_unknown: bool,
+        with_unlikely: bool,
     ) -> Result<(), Limit> {
         let mut explored = 0;
         let mut level = std::mem::take(&mut self.level);
@@ -142,7 +145,7 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
             }
             for &(_, index) in &level {
                 if let Some(branch) = self.waiting.get(index).cloned() {
-                    self.extend(front, &branch, with_unknown);
+                    self.extend(front, &branch, with_unlikely);
                     self.poll(&branch)?;
                 }
             }
@@ -155,7 +158,7 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
         &mut self,
         front: &Front<'a, M, WORDS>,
         branch: &Branch<M::State, WORDS>,
-        with_unknown: bool,
+        with_unlikely: bool,
     ) {
         let usable = branch.usable & front.movable;
         let moves = if branch.unseen {
@@ -174,12 +177,21 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
             if twins.is_empty()
                 && let Some(state) = self.early_step(branch, candidate)
             {
-                let next = self.place(front, branch, candidate, Some(slot), state);
+                let unlikely = candidate.likely_until <= self.now;
+                if unlikely && !with_unlikely {
+                    self.held_back = true;
+                    continue;
+                }
+                let mut next = self.place(front, branch, candidate, Some(slot), state);
+                next.regret += u32::from(unlikely);
                 self.keep(front, next);
             }
         }
-        if !with_unknown {
-            return;
+        if !with_unlikely {
+            self.held_back |= !front.stocks.is_empty();
+            if front.stocks_likely_until <= self.now {
+                return;
+            }
         }
         self.work += front.stocks.len();
         for Stock {
@@ -188,7 +200,8 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
             count,
         } in &front.stocks
         {
-            if !(branch.unseen && candidate.effect == Effect::Overwrite)
+            if (with_unlikely || candidate.likely_until > self.now)
+                && !(branch.unseen && candidate.effect == Effect::Overwrite)
                 && let Some(state) = self.early_step(branch, candidate)
                 && branch.spent.count(*kind) < *count
                 && !usable
@@ -284,7 +297,7 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
     fn cost(&self, stocks: &[Stock<'a, M::Op>], branch: &Branch<M::State, WORDS>) -> u64 {
         let is_spare = |&&kind: &&u32| {
             let at = stocks.partition_point(|stock| stock.kind < kind);
-            !stocks[at].candidate.needed
+            stocks[at].candidate.likely_until <= self.now
         };
         let spent = branch.spent.kinds().iter().filter(is_spare).count() as u64;
         let unobserved = self.timeline.model.is_unobserved(&branch.state);

@@ -50,14 +50,16 @@ impl<'a, M: Model> Timeline<'a, M> {
     }
 
     pub fn candidate(&self, index: u32) -> Candidate<'a, M::Op> {
-        let op = &self.operations[index as usize].op;
+        let Operation { op, completed, .. } = &self.operations[index as usize];
         let hint = self.hint(index);
         Candidate {
             op,
             index,
             effect: self.model.effect(op),
             useful_until: hint.useful_until,
-            needed: hint.needed,
+            likely_until: hint
+                .likely_until
+                .unwrap_or(completed.map_or(0, |_| u32::MAX)),
         }
     }
 }
@@ -68,7 +70,7 @@ pub struct Candidate<'a, Op> {
     pub index: u32,
     pub effect: Effect,
     pub useful_until: u32,
-    pub needed: bool,
+    pub likely_until: u32,
 }
 
 impl<Op> Copy for Candidate<'_, Op> {}
