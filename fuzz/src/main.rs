@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use picklock_histories::jepsen::{self, Format, Syntax};
+use picklock_histories::jepsen::{self, Format, Syntax, Value};
 use picklock_histories::{ReadError, Reader};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -21,14 +21,20 @@ fn read(bytes: &[u8]) -> Result<(), ReadError> {
             Ok(())
         }
         (Format::Jepsen(syntax), input) => {
-            let ending = jepsen::read(syntax, input, |operation| {
+            let (ending, _) = jepsen::read(syntax, input, |operation| {
                 let completed = operation.completed;
                 assert!(completed.is_none_or(|place| place.index > operation.invoked.index));
-                assert!(!operation.to_string().contains(char::is_control));
+                [operation.key, operation.input, operation.output].into_iter().for_each(inspect);
                 Ok(())
             })?;
             assert!(ending.doubtful_line.is_none() || syntax == Syntax::Log);
             Ok(())
         }
     }
+}
+
+fn inspect(value: Value<'_>) {
+    assert!(!value.brief().contains(char::is_control));
+    let parts = value.array::<2>().into_iter().flatten();
+    parts.chain(value.get("client")).for_each(inspect);
 }

@@ -12,7 +12,7 @@ use picklock_checker::jepsen::{self, ModelName, Options, Report};
 use picklock_checker::locks::Judge;
 use picklock_checker::search::Limits;
 use picklock_checker::{Judgement, Verdict};
-use picklock_histories::jepsen::{Format, Syntax, Value, parse_value, recognise};
+use picklock_histories::jepsen::{Format, Syntax, Value, quoted, recognise};
 use picklock_histories::{Promise, Reader};
 
 const OURS: &str = "For picklock's histories (default: as in the header)";
@@ -51,7 +51,7 @@ pub struct Args {
     model: Option<ModelName>,
     /// What each register or key starts as, in EDN [default: nil; for kv the empty string]
     #[arg(long, value_name = "VALUE", value_parser = initial, allow_negative_numbers = true, help_heading = JEPSENS)]
-    initial: Option<Value>,
+    initial: Option<String>,
     /// The size of a semaphore [default: 2]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = JEPSENS)]
     permits: Option<u32>,
@@ -70,15 +70,12 @@ fn milliseconds(text: &str) -> Result<u64> {
 }
 
 /// A shell takes the quotes off a string, so a bare word is one.
-fn initial(text: &str) -> Result<Value, String> {
-    match parse_value(text) {
-        Ok(Value::Atom(_))
-            if text.starts_with(char::is_alphabetic) && text.parse::<bool>().is_err() =>
-        {
-            Ok(Value::text(text))
-        }
-        Err(_) if text.is_empty() => Ok(Value::text(text)),
-        value => value,
+fn initial(text: &str) -> Result<String, String> {
+    let is_word =
+        text.starts_with(char::is_alphabetic) && !["nil", "true", "false"].contains(&text);
+    match is_word || text.is_empty() {
+        true => Ok(quoted(text)),
+        false => Ok(Value::parse(text)?.canonical().into()),
     }
 }
 

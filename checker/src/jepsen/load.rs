@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::io::BufRead;
 use std::mem::take;
 
-use picklock_histories::jepsen::{self, Syntax, Value};
+use picklock_histories::jepsen::{self, Numbering, SavedOperation, Syntax, Value};
 use picklock_histories::{Outcome, ReadError};
 
 use super::Options;
-use super::object::{Budget, Numbering, Object, pair};
+use super::object::{Context, Object};
 use super::report::{Counts, Report, Source, Violation};
 use crate::search::{Conclusion, Limit, Limits, Operation, each_key};
 
@@ -34,7 +34,7 @@ pub fn check<O: Object>(
         }
         match reached {
             Some(_) => Err(ReadError::new(
-                operation.invoked.line,
+                operation.invoked.line.into(),
                 "a limit was reached",
             )),
             None => history.push(operation),
@@ -45,7 +45,7 @@ pub fn check<O: Object>(
         report.stats = history.counts;
         return Ok(report.reached(limit));
     }
-    let ending = ending?;
+    let (ending, processes) = ending?;
     history.decide_keys(true)?;
     history.counts.keys = history.objects.len() as u64;
     history.split();
@@ -61,7 +61,14 @@ pub fn check<O: Object>(
         ..
     } = &history;
     let (part, conclusion) = each_key(operations, &limits, &|part, limits, strategy| {
-        objects[parts[part].0].check(&operations[part], Budget { limits, strategy })
+        objects[parts[part].0].check(
+            &operations[part],
+            Context {
+                limits,
+                strategy,
+                processes: &processes,
+            },
+        )
     });
     Ok(match conclusion {
         Conclusion::Linearizable => {
@@ -75,13 +82,13 @@ pub fn check<O: Object>(
         Conclusion::Fails(failure) => {
             let (key, sources) = &parts[part];
             let describe = |op: &O::Op| objects[*key].describe(op);
-            let key = history.keys.value(*key as u32);
+            let key = history.keys.text(*key as u32);
             let violation = Violation::new(
                 failure,
                 key,
                 &operations[part],
                 sources,
-                &history.processes,
+                &processes,
                 describe,
             );
             report.failed(violation, ending.doubtful_line)
@@ -93,13 +100,13 @@ struct History<'a, O: Object> {
     options: &'a Options,
     /// Whether values are `[key value]`. Until that is known, operations wait in `undecided`.
     keyed: Option<bool>,
-    undecided: Vec<jepsen::Operation>,
+    undecided: Vec<SavedOperation>,
     keys: Numbering,
     objects: Vec<O>,
     /// For each part that is checked by itself: its key, and where its operations came from.
     parts: Vec<(usize, Vec<Source>)>,
     operations: Vec<Vec<Operation<O::Op>>>,
-    processes: Numbering,
+
     counts: Counts,
     bytes: usize,
 }
@@ -114,26 +121,22 @@ impl<'a, O: Object> History<'a, O> {
             objects: Vec::new(),
             parts: Vec::new(),
             operations: Vec::new(),
-            processes: Numbering::default(),
+
             counts: Counts::default(),
             bytes: 0,
         }
     }
 
-    fn push(&mut self, operation: jepsen::Operation) -> Result<(), ReadError> {
+    fn push(&mut self, operation: &jepsen::Operation<'_>) -> Result<(), ReadError> {
         if let Some(keyed) = self.keyed {
             let line = operation.completed.unwrap_or(operation.invoked).line;
             return self
                 .file(operation, keyed)
-                .map_err(|cause| ReadError::new(line, cause));
+                .map_err(|cause| ReadError::new(line.into(), cause));
         }
-        let can_be_keyed = match operation.input.items() {
-            [first, second] => {
-                operation.key == Value::Nil && O::can_be_keyed(operation.function(), first, second)
-            }
-            _ => false,
-        };
-        self.undecided.push(operation);
+        let pair = operation.input.array().filter(|_| operation.key.is_nil());
+        let can_be_keyed = pair.is_some_and(|[_, second]| O::can_be_keyed(operation.f, second));
+        self.undecided.push(SavedOperation::new(operation));
         if !can_be_keyed || self.undecided.len() == OPERATIONS_TO_RECOGNISE_KEYS {
             self.decide_keys(can_be_keyed)?;
         }
@@ -143,11 +146,11 @@ impl<'a, O: Object> History<'a, O> {
     fn decide_keys(&mut self, keyed: bool) -> Result<(), ReadError> {
         self.keyed.get_or_insert(keyed);
         take(&mut self.undecided)
-            .into_iter()
-            .try_for_each(|operation| self.push(operation))
+            .iter()
+            .try_for_each(|saved| self.push(&saved.get()))
     }
 
-    fn file(&mut self, mut operation: jepsen::Operation, keyed: bool) -> Result<(), String> {
+    fn file(&mut self, operation: &jepsen::Operation<'_>, keyed: bool) -> Result<(), String> {
         self.counts.operations += 1;
         let ok = operation.outcome == Outcome::Ok;
         if operation.outcome == Outcome::Fail {
@@ -155,13 +158,16 @@ impl<'a, O: Object> History<'a, O> {
             return Ok(());
         }
         self.counts.unknown += u64::from(!ok);
-        if keyed {
-            take_key(&mut operation, ok)?;
-        }
-        let key = match (&operation.key, self.objects.len()) {
-            (key, 1) if key == self.keys.value(0) => 0,
-            _ => self.keys.number(take(&mut operation.key)) as usize,
+        let operation = if keyed {
+            &with_key(operation, ok)?
+        } else {
+            operation
         };
+        let key =
+            match operation.key.is_nil() && self.objects.len() == 1 && self.keys.text(0) == "nil" {
+                true => 0,
+                false => self.keys.number(&operation.key.canonical()) as usize,
+            };
         if key == self.objects.len() {
             self.objects.push(O::new(self.options));
             self.parts.push((key, Vec::new()));
@@ -170,7 +176,7 @@ impl<'a, O: Object> History<'a, O> {
         }
         let (invoked, completed) = (operation.invoked, operation.completed.filter(|_| ok));
         let source = Source {
-            process: self.processes.number(operation.process.clone()),
+            process: operation.process,
             invoked_line: invoked.line,
             completed_line: completed.map_or(0, |place| place.line),
         };
@@ -211,17 +217,32 @@ impl<'a, O: Object> History<'a, O> {
 }
 
 /// Moves the key from the values to its own field.
-fn take_key(operation: &mut jepsen::Operation, ok: bool) -> Result<(), String> {
-    let unkeyed = |value: Value| format!("expected [key value] as before, not {}", value.brief());
-    [operation.key, operation.input] = pair(take(&mut operation.input)).map_err(unkeyed)?;
-    operation.output = match pair(take(&mut operation.output)) {
-        Ok([key, value]) if key == operation.key => value,
-        Ok([key, _]) if ok => {
-            let (key, invoked) = (key.brief(), operation.key.brief());
-            return Err(format!("key {key} completes what key {invoked} invoked"));
+fn with_key<'a>(
+    operation: &jepsen::Operation<'a>,
+    ok: bool,
+) -> Result<jepsen::Operation<'a>, String> {
+    let unkeyed =
+        |value: Value<'_>| format!("expected [key value] as before, not {}", value.brief());
+    let [key, input] = operation
+        .input
+        .array()
+        .ok_or_else(|| unkeyed(operation.input))?;
+    let output = match operation.output.array() {
+        Some([same, output]) if same.canonical() == key.canonical() => output,
+        Some([other, _]) if ok => {
+            return Err(format!(
+                "key {} completes what key {} invoked",
+                other.brief(),
+                key.brief()
+            ));
         }
-        Err(value) if ok => return Err(unkeyed(value)),
-        _ => Value::Nil,
+        None if ok => return Err(unkeyed(operation.output)),
+        _ => Value::NIL,
     };
-    Ok(())
+    Ok(jepsen::Operation {
+        key,
+        input,
+        output,
+        ..*operation
+    })
 }

@@ -1,9 +1,9 @@
 //! Knossos's `mutex`, and the locks of Jepsen's Hazelcast tests.
 
 use foldhash::HashMap;
-use picklock_histories::jepsen::{self, Value};
+use picklock_histories::jepsen::{self, Numbering, Value, brief};
 
-use super::object::{Budget, Numbering, Object, described, translated, unknown_function};
+use super::object::{Context, Object, described, translated, unknown_function};
 use super::{ModelName, Options};
 use crate::models::mutex;
 use crate::models::owned_lock::{Exclusive, Holding, Op, Semaphore};
@@ -11,9 +11,10 @@ use crate::search::{Conclusion, Operation};
 
 pub struct Lock {
     options: Options,
+    /// A client by its name, or a process by a space and its number.
     owners: Numbering,
     /// The client that each process last named. An operation that never completes names none.
-    clients: HashMap<Value, u32>,
+    clients: HashMap<u32, u32>,
     saw_fence: bool,
 }
 
@@ -29,50 +30,49 @@ impl Lock {
         if self.options.model == ModelName::Mutex {
             return 0;
         }
-        let places = [&operation.output, &operation.input, &operation.debug];
+        let places = [operation.output, operation.input, operation.debug];
         if let Some(client) = places.iter().find_map(|value| value.get("client")) {
-            let owner = self.owners.number(client.clone());
-            self.clients.insert(operation.process.clone(), owner);
+            let owner = self.owners.number(&client.canonical());
+            self.clients.insert(operation.process, owner);
             return owner;
         }
-        let named = self.clients.get(&operation.process).copied();
-        // The list keeps a process apart from a client of the same name.
-        named.unwrap_or_else(|| {
-            let owner = self
-                .owners
-                .number(Value::List(vec![operation.process.clone()]));
-            self.clients.insert(operation.process.clone(), owner);
-            owner
-        })
+        let unnamed = || self.owners.number(&format!(" {}", operation.process));
+        *self
+            .clients
+            .entry(operation.process)
+            .or_insert_with(unnamed)
     }
 
-    fn fence(&mut self, output: &Value) -> Result<u64, String> {
-        let fence = match output {
-            Value::Map(_) => output.get("fence").unwrap_or(&Value::Nil),
-            Value::Int(_) => output,
-            _ => &Value::Nil,
-        };
-        let fence = match fence {
-            Value::Nil => 0,
-            Value::Int(fence) => u64::try_from(*fence).unwrap_or(0),
-            other => return Err(format!("the fence {} is not an integer", other.brief())),
+    fn fence(&mut self, output: Value<'_>) -> Result<u64, String> {
+        let fence = match output.get("fence").filter(|fence| !fence.is_nil()) {
+            Some(fence) => fence
+                .integer()
+                .ok_or_else(|| format!("the fence {} is not an integer", fence.brief()))?,
+            None => output.integer().unwrap_or(0),
         };
         self.saw_fence |= fence > 0;
-        Ok(fence)
+        Ok(fence.try_into().unwrap_or(0))
     }
 
-    fn name(&self, owner: u32) -> String {
-        match self.owners.value(owner) {
-            Value::List(process) if process.len() == 1 => format!("process {}", process[0].brief()),
-            client => format!("client {}", client.brief()),
+    fn name(&self, owner: u32, processes: &Numbering) -> String {
+        let owner = self.owners.text(owner);
+        match owner
+            .strip_prefix(' ')
+            .and_then(|number| number.parse().ok())
+        {
+            Some(process) => format!("process {}", brief(processes.text(process))),
+            None => format!("client {}", brief(owner)),
         }
     }
 
-    fn describe_holding(&self, state: &Holding) -> String {
+    fn describe_holding(&self, state: &Holding, processes: &Numbering) -> String {
         let holder = match state.holds {
             0 => "free".into(),
-            1 => format!("held by {}", self.name(state.owner)),
-            holds => format!("held {holds} times by {}", self.name(state.owner)),
+            1 => format!("held by {}", self.name(state.owner, processes)),
+            holds => format!(
+                "held {holds} times by {}",
+                self.name(state.owner, processes)
+            ),
         };
         match state.highest_fence {
             0 => holder,
@@ -93,16 +93,20 @@ impl Object for Lock {
         }
     }
 
-    fn decode(&mut self, operation: jepsen::Operation, ok: bool) -> Result<Option<Op>, String> {
-        let owner = self.owner(&operation);
-        Ok(Some(match operation.function() {
+    fn decode(
+        &mut self,
+        operation: &jepsen::Operation<'_>,
+        ok: bool,
+    ) -> Result<Option<Op>, String> {
+        let owner = self.owner(operation);
+        Ok(Some(match operation.f {
             "acquire" if ok && self.is_fenced() => Op::Acquire {
                 owner,
-                fence: self.fence(&operation.output)?,
+                fence: self.fence(operation.output)?,
             },
             "acquire" => Op::Acquire { owner, fence: 0 },
             "release" => Op::Release { owner },
-            _ => return Err(unknown_function(&operation, "acquire and release")),
+            _ => return Err(unknown_function(operation, "acquire and release")),
         }))
     }
 
@@ -111,7 +115,7 @@ impl Object for Lock {
             .then_some("No acquire returned a fence, so fencing was not tested.")
     }
 
-    fn check(&self, operations: &[Operation<Op>], budget: Budget<'_>) -> Conclusion<String> {
+    fn check(&self, operations: &[Operation<Op>], context: Context<'_>) -> Conclusion<String> {
         let max_holds = match self.options.model {
             ModelName::Mutex => {
                 let operations = translated(operations, |op| match op {
@@ -123,8 +127,11 @@ impl Object for Lock {
             }
             ModelName::Semaphore => {
                 let permits = self.options.permits;
-                return budget.search(&Semaphore { permits }, operations, |owners| {
-                    let names: Vec<_> = owners.iter().map(|&owner| self.name(owner)).collect();
+                return context.search(&Semaphore { permits }, operations, |owners| {
+                    let names: Vec<_> = owners
+                        .iter()
+                        .map(|&owner| self.name(owner, context.processes))
+                        .collect();
                     match names.is_empty() {
                         true => "free".into(),
                         false => format!("held by {}", names.join(" and ")),
@@ -135,13 +142,13 @@ impl Object for Lock {
             _ => 1,
         };
         let has_fences = self.saw_fence;
-        budget.search(
+        context.search(
             &Exclusive {
                 max_holds,
                 has_fences,
             },
             operations,
-            |state| self.describe_holding(state),
+            |state| self.describe_holding(state, context.processes),
         )
     }
 
@@ -154,6 +161,6 @@ impl Object for Lock {
     }
 
     fn bytes(&self) -> usize {
-        self.owners.bytes + self.clients.capacity() * size_of::<(Value, u32)>()
+        self.owners.bytes() + self.clients.capacity() * size_of::<(u32, u32)>()
     }
 }

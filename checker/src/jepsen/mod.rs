@@ -12,7 +12,7 @@ use std::io::BufRead;
 use std::str::FromStr;
 
 use picklock_histories::ReadError;
-use picklock_histories::jepsen::{Syntax, Value};
+use picklock_histories::jepsen::Syntax;
 
 pub use report::{Counts, Neighbour, Report, Violation};
 
@@ -71,8 +71,10 @@ impl FromStr for ModelName {
 #[derive(Clone, Debug)]
 pub struct Options {
     pub model: ModelName,
-    /// What every register or key starts as. Nil is unset, which for `kv` is the empty string.
-    pub initial: Value,
+    /// What every register or key starts as, in [canonical] EDN. For `kv`, nil is the empty string.
+    ///
+    /// [canonical]: picklock_histories::jepsen::Value::canonical
+    pub initial: String,
     /// The size of a semaphore.
     pub permits: u32,
     /// How often the owner of a reentrant mutex may hold it at once.
@@ -83,7 +85,7 @@ impl Options {
     pub fn new(model: ModelName) -> Self {
         Self {
             model,
-            initial: Value::Nil,
+            initial: "nil".into(),
             permits: 2,
             max_holds: u32::MAX,
         }

@@ -1,7 +1,6 @@
 //! What connects Jepsen's operations to a model.
 
-use indexmap::IndexSet;
-use picklock_histories::jepsen::{self, Value};
+use picklock_histories::jepsen::{self, Numbering, Value, brief};
 
 use super::Options;
 use crate::search::{Conclusion, Failure, Limits, Model, Operation, Strategy, check_with};
@@ -13,14 +12,14 @@ pub trait Object: Sync + Sized {
     fn new(options: &Options) -> Self;
 
     /// Whether an invocation's value, `[first second]`, can be a key and the value proper.
-    fn can_be_keyed(_f: &str, _first: &Value, _second: &Value) -> bool {
+    fn can_be_keyed(_f: &str, _second: Value<'_>) -> bool {
         true
     }
 
     /// `None` for an operation that cannot matter. It is `ok` or of unknown outcome, never failed.
     fn decode(
         &mut self,
-        operation: jepsen::Operation,
+        operation: &jepsen::Operation<'_>,
         ok: bool,
     ) -> Result<Option<Self::Op>, String>;
 
@@ -34,7 +33,8 @@ pub trait Object: Sync + Sized {
         None
     }
 
-    fn check(&self, operations: &[Operation<Self::Op>], budget: Budget<'_>) -> Conclusion<String>;
+    fn check(&self, operations: &[Operation<Self::Op>], context: Context<'_>)
+    -> Conclusion<String>;
 
     fn describe(&self, op: &Self::Op) -> String;
 
@@ -43,12 +43,14 @@ pub trait Object: Sync + Sized {
 }
 
 #[derive(Clone, Copy)]
-pub struct Budget<'a> {
+pub struct Context<'a> {
     pub limits: &'a Limits<'a>,
     pub strategy: Strategy<'a>,
+    /// The names of the history's processes.
+    pub processes: &'a Numbering,
 }
 
-impl Budget<'_> {
+impl Context<'_> {
     pub fn search<M: Model>(
         self,
         model: &M,
@@ -90,57 +92,5 @@ pub fn translated<A, B>(
 }
 
 pub fn unknown_function(operation: &jepsen::Operation, options: &str) -> String {
-    format!("this model has {options}, but not {}", operation.f.brief())
-}
-
-/// Numbers values from 0, in the order of their first appearance.
-#[derive(Default)]
-pub struct Numbering {
-    values: IndexSet<Value, foldhash::fast::RandomState>,
-    pub bytes: usize,
-}
-
-impl Numbering {
-    pub fn starting_with(value: Value) -> Self {
-        let mut numbering = Self::default();
-        numbering.number(value);
-        numbering
-    }
-
-    pub fn number(&mut self, value: Value) -> u32 {
-        let (index, is_new) = self.values.insert_full(value);
-        if is_new {
-            self.bytes += 2 * size_of::<Value>() + heap_bytes(&self.values[index]);
-        }
-        index as u32
-    }
-
-    pub fn value(&self, number: u32) -> &Value {
-        &self.values[number as usize]
-    }
-
-    pub fn values(&self) -> impl ExactSizeIterator<Item = &Value> {
-        self.values.iter()
-    }
-}
-
-fn heap_bytes(value: &Value) -> usize {
-    let whole = |value| size_of::<Value>() + heap_bytes(value);
-    match value {
-        Value::Nil | Value::Int(_) => 0,
-        Value::Text(text) | Value::Keyword(text) | Value::Atom(text) => text.len(),
-        Value::List(items) | Value::Set(items) => items.iter().map(whole).sum(),
-        Value::Map(pairs) => pairs
-            .iter()
-            .map(|(key, value)| whole(key) + whole(value))
-            .sum(),
-    }
-}
-
-/// Takes `[first second]` apart, or gives back what is no such pair.
-pub fn pair(value: Value) -> Result<[Value; 2], Value> {
-    match value {
-        Value::List(items) => items.try_into().map_err(Value::List),
-        other => Err(other),
-    }
+    format!("this model has {options}, but not {}", brief(operation.f))
 }

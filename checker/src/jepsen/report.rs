@@ -1,10 +1,10 @@
 //! The result of checking a Jepsen history. Its JSON can also be read as a [`crate::Judgement`].
 
-use picklock_histories::jepsen::Value;
+use picklock_histories::jepsen::{Numbering, brief};
 use serde::{Deserialize, Serialize};
 
 use super::ModelName;
-use super::object::Numbering;
+
 use crate::search::{Failure, Limit, MAX_CONCURRENCY, Operation};
 use crate::{Kind, Verdict};
 
@@ -60,8 +60,8 @@ pub struct Neighbour {
     /// Positions among the history's entries, from 0. An unknown outcome has no completion.
     pub invoked: u32,
     pub completed: Option<u32>,
-    pub invoked_line: u64,
-    pub completed_line: Option<u64>,
+    pub invoked_line: u32,
+    pub completed_line: Option<u32>,
     pub failing: bool,
 }
 
@@ -69,8 +69,8 @@ pub struct Neighbour {
 #[derive(Clone, Copy)]
 pub struct Source {
     pub process: u32,
-    pub invoked_line: u64,
-    pub completed_line: u64,
+    pub invoked_line: u32,
+    pub completed_line: u32,
 }
 
 impl Report {
@@ -107,7 +107,7 @@ impl Report {
             violation
                 .operations
                 .iter()
-                .any(|o| o.completed_line == Some(*line))
+                .any(|o| o.completed_line.map(u64::from) == Some(*line))
         };
         if let Some(line) = doubtful_line.filter(on_line) {
             return self.inconclusive(&format!(
@@ -125,22 +125,22 @@ impl Report {
 impl Violation {
     pub(super) fn new<Op>(
         failure: Failure<String>,
-        key: &Value,
+        key: &str,
         operations: &[Operation<Op>],
         sources: &[Source],
         processes: &Numbering,
         describe: impl Fn(&Op) -> String,
     ) -> Self {
         let source = sources[failure.operation];
-        let process = processes.value(source.process);
-        let key = (*key != Value::Nil).then(|| key.brief());
+        let process = processes.text(source.process);
+        let key = (key != "nil").then(|| brief(key));
         let mut states = failure.states;
         states.sort();
         states.dedup();
         let summary = format!(
             "The {} by process {}{}, completed on line {}, cannot be placed. The state could have been {}.",
             describe(&operations[failure.operation].op),
-            process.brief(),
+            brief(process),
             key.as_ref()
                 .map_or(String::new(), |key| format!(" on key {key}")),
             source.completed_line,
@@ -149,7 +149,7 @@ impl Violation {
         let neighbour = |index: usize| {
             let (operation, source) = (&operations[index], sources[index]);
             Neighbour {
-                process: processes.value(source.process).brief(),
+                process: brief(processes.text(source.process)),
                 operation: describe(&operation.op),
                 invoked: operation.invoked,
                 completed: operation.completed,
@@ -160,11 +160,8 @@ impl Violation {
         };
         Self {
             kind: Kind::NotLinearizable,
-            processes: match *process {
-                Value::Int(number) => number.try_into().into_iter().collect(),
-                _ => Vec::new(),
-            },
-            lines: vec![source.invoked_line, source.completed_line],
+            processes: process.parse().into_iter().collect(),
+            lines: vec![source.invoked_line.into(), source.completed_line.into()],
             operations: around(operations, failure.operation)
                 .into_iter()
                 .map(neighbour)

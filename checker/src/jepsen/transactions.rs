@@ -1,9 +1,9 @@
 //! The model `multi-register`.
 
-use picklock_histories::jepsen::{self, Value};
+use picklock_histories::jepsen::{self, Numbering, Value, brief};
 
 use super::Options;
-use super::object::{Budget, Numbering, Object, translated, unknown_function};
+use super::object::{Context, Object, translated, unknown_function};
 use crate::models::multi_register::{Access, MultiRegister};
 use crate::search::{Conclusion, Operation};
 
@@ -19,27 +19,29 @@ impl Object for Registers {
     fn new(options: &Options) -> Self {
         Self {
             names: Numbering::default(),
-            values: Numbering::starting_with(options.initial.clone()),
+            values: Numbering::starting_with(&options.initial),
             accesses: 0,
         }
     }
 
-    fn can_be_keyed(_: &str, _: &Value, second: &Value) -> bool {
-        matches!(second.items().first(), Some(Value::List(_)))
+    fn can_be_keyed(_: &str, second: Value<'_>) -> bool {
+        second
+            .items()
+            .is_some_and(|mut steps| steps.all(|step| step.items().is_some()))
     }
 
     fn decode(
         &mut self,
-        operation: jepsen::Operation,
+        operation: &jepsen::Operation<'_>,
         ok: bool,
     ) -> Result<Option<Self::Op>, String> {
-        if !matches!(operation.function(), "txn" | "read" | "write") {
-            return Err(unknown_function(&operation, "txn"));
+        if !matches!(operation.f, "txn" | "read" | "write") {
+            return Err(unknown_function(operation, "txn"));
         }
         let steps = if ok {
-            &operation.output
+            operation.output
         } else {
-            &operation.input
+            operation.input
         };
         let malformed = || {
             format!(
@@ -47,22 +49,17 @@ impl Object for Registers {
                 steps.brief()
             )
         };
-        let Value::List(items) = steps else {
-            return Err(malformed());
-        };
-        let mut transaction = Vec::with_capacity(items.len());
-        for step in items {
-            let [f, name, value] = step.items() else {
-                return Err(malformed());
-            };
+        let mut transaction = Vec::new();
+        for step in steps.items().ok_or_else(malformed)? {
+            let [f, name, value] = step.array().ok_or_else(malformed)?;
             let writes = match f.name() {
                 Some("read" | "r") => false,
                 Some("write" | "w") => true,
                 _ => return Err(malformed()),
             };
             if writes || ok {
-                let register = self.names.number(name.clone());
-                let value = self.values.number(value.clone());
+                let register = self.names.number(&name.canonical());
+                let value = self.values.number(&value.canonical());
                 transaction.push(Access {
                     writes,
                     register,
@@ -76,7 +73,7 @@ impl Object for Registers {
 
     /// Registers that no chain of transactions connects are independent.
     fn split(&self, operations: &[Operation<Self::Op>]) -> Option<Vec<u32>> {
-        let mut parents: Vec<u32> = (0..self.names.values().len() as u32).collect();
+        let mut parents: Vec<u32> = (0..self.names.texts().len() as u32).collect();
         for operation in operations {
             let first = root(&mut parents, operation.op[0].register);
             for access in &operation.op {
@@ -92,7 +89,11 @@ impl Object for Registers {
         )
     }
 
-    fn check(&self, operations: &[Operation<Self::Op>], budget: Budget<'_>) -> Conclusion<String> {
+    fn check(
+        &self,
+        operations: &[Operation<Self::Op>],
+        context: Context<'_>,
+    ) -> Conclusion<String> {
         let mut used: Vec<u32> = operations
             .iter()
             .flat_map(|o| &o.op)
@@ -108,33 +109,29 @@ impl Object for Registers {
         let model = MultiRegister {
             registers: used.len(),
         };
-        budget.search(&model, &operations, |state| {
-            let entry = |(&name, &value)| {
-                (
-                    self.names.value(name).clone(),
-                    self.values.value(value).clone(),
-                )
-            };
-            Value::Map(used.iter().zip(state).map(entry).collect()).brief()
+        context.search(&model, &operations, |state| {
+            let entry =
+                |(&name, &value)| format!("{} {}", self.names.text(name), self.values.text(value));
+            let entries: Vec<_> = used.iter().zip(state).map(entry).collect();
+            brief(&format!("{{{}}}", entries.join(", ")))
         })
     }
 
     fn describe(&self, transaction: &Self::Op) -> String {
         let step = |access: &Access| {
-            Value::List(vec![
-                Value::Keyword(if access.writes { "write" } else { "read" }.into()),
-                self.names.value(access.register).clone(),
-                self.values.value(access.value).clone(),
-            ])
+            let f = if access.writes { "write" } else { "read" };
+            format!(
+                "[:{f} {} {}]",
+                self.names.text(access.register),
+                self.values.text(access.value)
+            )
         };
-        format!(
-            "txn {}",
-            Value::List(transaction.iter().map(step).collect()).brief()
-        )
+        let steps: Vec<_> = transaction.iter().map(step).collect();
+        brief(&format!("txn [{}]", steps.join(" ")))
     }
 
     fn bytes(&self) -> usize {
-        self.names.bytes + self.values.bytes + self.accesses * 4 * size_of::<Access>()
+        self.names.bytes() + self.values.bytes() + self.accesses * 4 * size_of::<Access>()
     }
 }
 

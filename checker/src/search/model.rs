@@ -78,8 +78,8 @@ impl<Op> Operation<Op> {
     }
 }
 
-/// An invocation or a completion. Events sort by time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// An invocation or a completion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Event {
     pub position: u32,
     pub completes: bool,

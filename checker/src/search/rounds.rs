@@ -51,7 +51,8 @@ pub fn search<M: Model, const WORDS: usize>(
     let reach = 2 * timeline.concurrency + 4;
     // The furthest dead end, and the rounds and work spent since it was first met.
     let (mut barrier, mut round, mut work_before) = (0, 0, 0);
-    let (mut wide, mut wide_until) = (narrow, 0);
+    let mut work_at_glance = 0;
+let (mut wide, mut wide_until) = (narrow, 0);
     let (mut states, mut certain) = (Vec::new(), None);
     while let Some(&event) = timeline.events.get(front.event) {
         if front.event.is_multiple_of(EVENTS_BETWEEN_CHECKPOINTS) {
@@ -72,21 +73,24 @@ pub fn search<M: Model, const WORDS: usize>(
             front.invoke(timeline, event.operation, true);
         } else if !sweep.complete(&mut front, event, effort)? {
             if front.event > barrier {
-                round = if front.event < wide_until { round } else { 0 };
+                round = if front.event < wide_until { round.min(1) } else { 0 };
                 (barrier, work_before) = (front.event, sweep.work);
             }
             if front.event == barrier {
                 states = sweep.states(&front, MOST_STATES_TOLD);
             }
             let (width, distance) = schedule(round, strategy.width, reach);
-            let certain = certain.get_or_insert_with(|| {
+            // The cheapest proof still scans the history so far, so work has to pay for it.
+let glance = round == 1 || round == 0 && sweep.work - work_at_glance > barrier / 4;
+if glance { work_at_glance = sweep.work; }
+let certain = certain.get_or_insert_with(|| {
                 timeline
                     .model
                     .certain_failure(timeline.operations, &timeline.events)
             });
             let refuted = front.exact
                 || *certain == Some(timeline.events[barrier].operation)
-                || round == 1 && refute(&mut sweep, timeline, barrier, None, 1024)?
+                || glance && refute(&mut sweep, timeline, barrier, None, 1024)?
                 || round >= 2
                     && refute(&mut sweep, timeline, barrier, Some(distance / 4), width * 4)?;
             if refuted {

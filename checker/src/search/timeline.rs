@@ -83,36 +83,27 @@ impl<Op> Clone for Candidate<'_, Op> {
 
 /// Every invocation and completion, in order.
 pub fn events<Op>(operations: &[Operation<Op>]) -> Vec<Event> {
-    let mut events: Vec<Event> = Vec::with_capacity(operations.len() * 2);
-    // Operations usually come in the order of their completions, so that an invocation belongs
-    // only a little way back. Past that, a sort takes over.
-    let mut moves_left = operations.len() * 200;
-    for (operation, index) in operations.iter().zip(0..) {
-        assert!(
-            operation.invoked <= operation.deadline(),
-            "operation {index} completes before it is invoked"
-        );
-        for (position, completes) in [
-            (Some(operation.invoked), false),
-            (operation.completed, true),
-        ] {
-            let Some(position) = position else { continue };
-            let event = Event {
-                position,
-                completes,
-                operation: index,
-            };
-            let mut at = events.len();
-            events.push(event);
-            while at > 0 && moves_left > 0 && events[at - 1] > event {
-                events[at] = events[at - 1];
-                (at, moves_left) = (at - 1, moves_left - 1);
-            }
-            events[at] = event;
+    // Plain numbers sort fastest, and completions usually come sorted already.
+    let sorted = |position: fn(&Operation<Op>) -> u32| {
+        let pack = |(operation, index): (_, u64)| u64::from(position(operation)) << 32 | index;
+        let mut packed: Vec<u64> = operations.iter().zip(0..).map(pack).collect();
+        packed.sort_unstable();
+        packed
+    };
+    assert!(
+        operations.iter().all(|operation| operation.invoked <= operation.deadline()),
+        "an operation completes before it is invoked"
+    );
+    let unpack = |packed: u64, completes| Event { position: (packed >> 32) as u32, completes, operation: packed as u32 };
+    let mut events = Vec::with_capacity(operations.len() * 2);
+    let mut invocations = sorted(|operation| operation.invoked).into_iter().map(|packed| unpack(packed, false)).peekable();
+    for completion in sorted(Operation::deadline).into_iter().map(|packed| unpack(packed, true)) {
+        while let Some(invocation) = invocations.next_if(|next| next.position <= completion.position) {
+            events.push(invocation);
         }
-    }
-    if moves_left == 0 {
-        events.sort_unstable();
+        if completion.position < u32::MAX {
+            events.push(completion);
+        }
     }
     events
 }

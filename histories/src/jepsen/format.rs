@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Cursor, Read};
 
 use super::MAX_ENTRY_BYTES;
-use super::edn::Parser;
+use super::scanner::{Scanner, utf8_start};
 use crate::ReadError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,9 +29,12 @@ pub fn recognise(mut input: impl Read) -> Result<(Format, impl BufRead), ReadErr
         head.reserve(wanted);
         let read = (&mut input).take(wanted as u64).read_to_end(&mut head);
         let ended = read.map_err(|error| ReadError::new(1, error))? < wanted;
-        match guess(without_mark(&head)) {
+        let (text, broken) = utf8_start(&head);
+        match guess(without_mark(text)) {
             Some(format) => break format,
-            None if ended || head.len() >= MAX_ENTRY_BYTES => break Format::Jepsen(Syntax::Edn),
+            None if ended || broken || head.len() >= MAX_ENTRY_BYTES => {
+                break Format::Jepsen(Syntax::Edn);
+            }
             None => {}
         }
     };
@@ -39,17 +42,17 @@ pub fn recognise(mut input: impl Read) -> Result<(Format, impl BufRead), ReadErr
     Ok((format, Cursor::new(head).chain(rest)))
 }
 
-pub(super) fn without_mark(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+pub(super) fn without_mark(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
 /// `None` if the text is too short to tell.
-fn guess(text: &[u8]) -> Option<Format> {
-    let mut parser = Parser::new(text);
+fn guess(text: &str) -> Option<Format> {
+    let mut scanner = Scanner::new(text, false);
     let mut next = || {
-        let byte = parser.peek().ok()?;
-        parser.at += 1;
-        Some((byte, &text[parser.at - 1..]))
+        let byte = scanner.peek().ok()?;
+        scanner.at += 1;
+        Some((byte, &text.as_bytes()[scanner.at - 1..]))
     };
     let (mut byte, _) = next()?;
     let bare = !matches!(byte, b'[' | b'(');

@@ -2,9 +2,8 @@
 
 use std::io::BufRead;
 
-use super::edn::Parser;
-use super::entry::{Entry, Flaw};
 use super::pairing::Pairing;
+use super::scanner::{Entry, Flaw, Scanner};
 use super::{Ending, MAX_ENTRY_BYTES, Value};
 use crate::{Lines, ReadError};
 
@@ -21,16 +20,16 @@ pub fn read(input: &mut dyn BufRead, pairing: &mut Pairing<'_>) -> Result<Ending
         };
         let cause = match entry(columns) {
             // The front of `nil` or of a keyword is a word too.
-            Ok((entry, true)) if !line.terminated && cut_word(&entry.value) => String::new(),
+            Ok((entry, true)) if !line.terminated && is_word(entry.value) => String::new(),
             Ok((entry, at_end)) => {
-                if at_end && !line.terminated && matches!(entry.value, Value::Int(_)) {
+                if at_end && !line.terminated && entry.value.integer().is_some() {
                     ending.doubtful_line = Some(line.number);
                 }
-                pairing.push(entry, line.number)?;
+                pairing.push(&entry, line.number)?;
                 continue;
             }
             Err(Flaw::Short) => "expected a process, a type, a function and a value".into(),
-            Err(Flaw::Broken { cause, .. }) => cause,
+            Err(flaw) => flaw.to_string(),
         };
         if line.terminated {
             return Err(ReadError::new(line.number, cause));
@@ -40,8 +39,8 @@ pub fn read(input: &mut dyn BufRead, pairing: &mut Pairing<'_>) -> Result<Ending
     Ok(ending)
 }
 
-fn cut_word(value: &Value) -> bool {
-    matches!(value, Value::Atom(_) | Value::Keyword(_))
+fn is_word(value: Value<'_>) -> bool {
+    !value.is_nil() && value.integer().is_none() && !value.source().ends_with(['"', ']', ')', '}'])
 }
 
 /// The part of a line from the process on, if a client's operation is logged there.
@@ -65,14 +64,14 @@ fn columns(line: &[u8]) -> Option<&[u8]> {
 }
 
 /// The entry, and whether its value reaches the end of the line. An error column may follow it.
-fn entry(columns: &[u8]) -> Result<(Entry, bool), Flaw> {
-    let mut parser = Parser::new(columns);
+fn entry(columns: &[u8]) -> Result<(Entry<'_>, bool), Flaw> {
+    let mut scanner = Scanner::new(str::from_utf8(columns).or(Err(Flaw::NotUtf8))?, false);
     let entry = Entry {
-        process: parser.value(1)?,
-        kind: parser.value(1)?,
-        f: parser.value(1)?,
-        value: parser.value(1)?,
+        process: scanner.value(1)?,
+        kind: scanner.value(1)?,
+        f: scanner.value(1)?,
+        value: scanner.value(1)?,
         ..Entry::default()
     };
-    Ok((entry, parser.at == columns.len()))
+    Ok((entry, scanner.at == columns.len()))
 }

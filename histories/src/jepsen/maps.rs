@@ -2,9 +2,9 @@
 
 use std::io::{BufRead, Read};
 
-use super::edn::{self, Parser};
-use super::entry::{Entry, Flaw, ParseEntry};
+use super::format::without_mark;
 use super::pairing::Pairing;
+use super::scanner::{Flaw, Scanner, utf8_start};
 use super::{Ending, MAX_ENTRY_BYTES};
 use crate::ReadError;
 
@@ -12,62 +12,48 @@ const CHUNK_BYTES: usize = 32 << 10;
 
 pub fn read(
     input: &mut dyn BufRead,
-    parse: ParseEntry,
+    json: bool,
     pairing: &mut Pairing<'_>,
 ) -> Result<Ending, ReadError> {
-    let mut window = Window::new(input)?;
-    let mut frame = Frame::Start;
+    let mut progress = Progress {
+        frame: Frame::Start,
+        line: 1,
+        json,
+    };
+    // What has been read but not yet taken. It never holds more than one entry may.
+    let mut buffer = Vec::with_capacity(CHUNK_BYTES);
+    let mut at_start = true;
     loop {
-        let mut parser = Parser::new(window.text());
-        let (first, blank) = (parser.peek(), parser.at);
-        window.advance(blank);
-        let Ok(first) = first else {
-            if window.refill()? {
-                continue;
-            }
+        // Doubling keeps it linear to scan a long entry afresh.
+        let wanted = (buffer.len() * 2).clamp(CHUNK_BYTES, MAX_ENTRY_BYTES) - buffer.len();
+        if wanted == 0 {
+            let cause = format!("an entry is longer than the limit of {MAX_ENTRY_BYTES} bytes");
+            return Err(ReadError::new(progress.line, cause));
+        }
+        let read = input.take(wanted as u64).read_to_end(&mut buffer);
+        let ended = read.map_err(|error| ReadError::new(progress.line, error))? < wanted;
+        let (text, broken) = utf8_start(&buffer);
+        let unmarked = if std::mem::take(&mut at_start) {
+            without_mark(text)
+        } else {
+            text
+        };
+        let rest = progress.take(unmarked, pairing)?;
+        if broken {
+            return Err(ReadError::new(
+                progress.line + line_ends(rest),
+                Flaw::NotUtf8,
+            ));
+        }
+        if ended {
+            let torn_line = progress.torn_line(rest, pairing)?;
             return Ok(Ending {
-                torn_line: matches!(frame, Frame::Open(_)).then_some(pairing.last_line()),
+                torn_line,
                 doubtful_line: None,
             });
-        };
-        let text = window.text();
-        let mut entry = None;
-        let (length, next) = match (first, frame) {
-            (b'[', Frame::Start) => (Ok(1), Frame::Open(b']')),
-            (b'(', Frame::Start) => (Ok(1), Frame::Open(b')')),
-            (_, Frame::Open(close)) if first == close => (Ok(1), Frame::Closed),
-            (b'#', _) if text.starts_with(b"#_") => (edn::discarded(text), frame),
-            (_, Frame::Closed) => {
-                return Err(window.error(0, "more follows the history's closing bracket"));
-            }
-            (_, Frame::Start) => (parse(text, entry.insert(Entry::default())), Frame::Bare),
-            _ => (parse(text, entry.insert(Entry::default())), frame),
-        };
-        match length {
-            Ok(length) => {
-                if let Some(entry) = entry {
-                    pairing.push(entry, window.line)?;
-                }
-                window.advance(length);
-                frame = next;
-            }
-            Err(Flaw::Short) if window.refill()? => {}
-            Err(Flaw::Short) => return torn(&window),
-            Err(Flaw::Broken { offset, cause }) => return Err(window.error(offset, cause)),
         }
+        buffer.drain(..text.len() - rest.len());
     }
-}
-
-/// An entry that runs to the end is torn, unless an open quote or bracket has swallowed others.
-fn torn(window: &Window<'_>) -> Result<Ending, ReadError> {
-    let count = |name| memchr::memmem::find_iter(window.text(), name).count();
-    if count(":process") + count("\"process\"") > 1 {
-        return Err(window.error(0, "a quote or bracket in this entry is never closed"));
-    }
-    Ok(Ending {
-        torn_line: Some(window.line),
-        doubtful_line: None,
-    })
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,58 +65,89 @@ enum Frame {
     Closed,
 }
 
-/// The input that has been read but not yet parsed. It never holds more than one entry may.
-struct Window<'a> {
-    input: &'a mut dyn BufRead,
-    buffer: Vec<u8>,
-    start: usize,
+struct Progress {
+    frame: Frame,
+    /// The line of the first byte that has not been taken.
     line: u64,
+    json: bool,
 }
 
-impl<'a> Window<'a> {
-    fn new(input: &'a mut dyn BufRead) -> Result<Self, ReadError> {
-        let mut window = Self {
-            input,
-            buffer: Vec::with_capacity(CHUNK_BYTES),
-            start: 0,
-            line: 1,
+impl Progress {
+    /// Takes every whole entry, and returns the rest.
+    fn take<'a>(&mut self, text: &'a str, pairing: &mut Pairing<'_>) -> Result<&'a str, ReadError> {
+        let mut scanner = Scanner::new(text, self.json);
+        let mut line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).peekable();
+        let mut move_to = |line: &mut u64, at: usize| {
+            while line_ends.next_if(|&end| end < at).is_some() {
+                *line += 1;
+            }
         };
-        window.refill()?;
-        window.start = window.buffer.len() - super::format::without_mark(&window.buffer).len();
-        Ok(window)
-    }
-
-    fn text(&self) -> &[u8] {
-        &self.buffer[self.start..]
-    }
-
-    fn line_at(&self, offset: usize) -> u64 {
-        let passed = &self.text()[..offset];
-        self.line + passed.iter().filter(|&&byte| byte == b'\n').count() as u64
-    }
-
-    fn advance(&mut self, length: usize) {
-        self.line = self.line_at(length);
-        self.start += length;
-    }
-
-    fn error(&self, offset: usize, cause: impl ToString) -> ReadError {
-        ReadError::new(self.line_at(offset), cause)
-    }
-
-    /// At least doubles the text, so that parsing a long entry afresh stays linear. False at the end.
-    fn refill(&mut self) -> Result<bool, ReadError> {
-        self.buffer.drain(..self.start);
-        self.start = 0;
-        let held = self.buffer.len();
-        if held >= MAX_ENTRY_BYTES {
-            let cause = format!("an entry is longer than the limit of {MAX_ENTRY_BYTES} bytes");
-            return Err(self.error(0, cause));
+        loop {
+            let first = scanner.peek();
+            let start = scanner.at;
+            move_to(&mut self.line, start);
+            let Ok(first) = first else {
+                return Ok(&text[start..]);
+            };
+            let flaw = match (first, self.frame) {
+                (b'[' | b'(', Frame::Start) => {
+                    self.frame = Frame::Open(if first == b'[' { b']' } else { b')' });
+                    scanner.at += 1;
+                    None
+                }
+                (_, Frame::Open(close)) if first == close => {
+                    self.frame = Frame::Closed;
+                    scanner.at += 1;
+                    None
+                }
+                (b'#', _) if text[start..].starts_with("#_") => scanner.discard(0).err(),
+                (_, Frame::Closed) => {
+                    return Err(ReadError::new(
+                        self.line,
+                        "more follows the history's closing bracket",
+                    ));
+                }
+                _ => match scanner.entry() {
+                    Ok(entry) => {
+                        if self.frame == Frame::Start {
+                            self.frame = Frame::Bare;
+                        }
+                        pairing.push(&entry, self.line)?;
+                        None
+                    }
+                    Err(flaw) => Some(flaw),
+                },
+            };
+            match flaw {
+                None => {}
+                Some(Flaw::Short) => return Ok(&text[start..]),
+                Some(flaw) => {
+                    move_to(&mut self.line, scanner.at);
+                    return Err(ReadError::new(self.line, flaw));
+                }
+            }
         }
-        let wanted = (held * 2).clamp(CHUNK_BYTES, MAX_ENTRY_BYTES) - held;
-        match self.input.take(wanted as u64).read_to_end(&mut self.buffer) {
-            Ok(read) => Ok(read > 0),
-            Err(error) => Err(self.error(0, error)),
-        }
     }
+
+    /// An entry that runs to the end is torn, unless an open quote or bracket has swallowed others.
+    fn torn_line(&self, rest: &str, pairing: &Pairing<'_>) -> Result<Option<u64>, ReadError> {
+        if rest.is_empty() || rest.starts_with(';') {
+            return Ok(matches!(self.frame, Frame::Open(_)).then_some(pairing.last_line()));
+        }
+        if rest
+            .matches(if self.json { "\"process\"" } else { ":process" })
+            .count()
+            > 1
+        {
+            return Err(ReadError::new(
+                self.line,
+                "a quote or bracket in this entry is never closed",
+            ));
+        }
+        Ok(Some(self.line))
+    }
+}
+
+fn line_ends(text: &str) -> u64 {
+    text.matches('\n').count() as u64
 }

@@ -7,29 +7,29 @@
 //! let (format, input) = jepsen::recognise(text.as_bytes())?;
 //! assert_eq!(format, Format::Jepsen(Syntax::Edn));
 //! jepsen::read(Syntax::Edn, input, |operation| {
-//!     assert_eq!(operation.to_string(), "read 3");
+//!     assert_eq!((operation.f, operation.output.integer()), ("read", Some(3)));
 //!     Ok(())
 //! })?;
 //! # Ok::<(), picklock_histories::ReadError>(())
 //! ```
 
-mod edn;
-mod entry;
 mod format;
-mod json;
 mod log;
 mod maps;
+mod numbering;
+mod operation;
 mod pairing;
+mod scanner;
 #[cfg(test)]
 mod tests;
 mod value;
 
 use std::io::BufRead;
 
-pub use edn::parse_value;
 pub use format::{Format, Syntax, recognise};
-pub use pairing::{Operation, Place};
-pub use value::Value;
+pub use numbering::Numbering;
+pub use operation::{Operation, Place, SavedOperation};
+pub use value::{Value, brief, quoted};
 
 use crate::ReadError;
 use pairing::Pairing;
@@ -47,19 +47,17 @@ pub struct Ending {
 }
 
 /// Passes each client operation to `visit` when it completes, and at the end those that never did.
-/// The order of the file is the order of events; times and the nemesis are ignored.
+/// The order of the file is the order of events; times and the nemesis are ignored. Returns the
+/// names of the processes too.
 pub fn read(
     syntax: Syntax,
-    input: impl BufRead,
-    mut visit: impl FnMut(Operation) -> Result<(), ReadError>,
-) -> Result<Ending, ReadError> {
-    let mut input = input;
-    let mut pairing = Pairing::new(&mut visit);
+    mut input: impl BufRead,
+    mut visit: impl FnMut(&Operation<'_>) -> Result<(), ReadError>,
+) -> Result<(Ending, Numbering), ReadError> {
+    let mut pairing = Pairing::new(&mut visit, syntax == Syntax::Json);
     let ending = match syntax {
-        Syntax::Edn => maps::read(&mut input, edn::entry, &mut pairing),
-        Syntax::Json => maps::read(&mut input, json::entry, &mut pairing),
         Syntax::Log => log::read(&mut input, &mut pairing),
+        _ => maps::read(&mut input, syntax == Syntax::Json, &mut pairing),
     }?;
-    pairing.finish()?;
-    Ok(ending)
+    Ok((ending, pairing.finish()?))
 }

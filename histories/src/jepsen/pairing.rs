@@ -1,88 +1,86 @@
 //! Joins each invocation to its completion.
 
-use std::collections::hash_map::Entry as Slot;
-use std::fmt;
-
-use foldhash::HashMap;
-
-use super::Value;
-use super::entry::Entry;
-use super::value::brief;
+use super::scanner::Entry;
+use super::{Numbering, Operation, Place, Value, brief};
 use crate::{Outcome, ReadError};
 
-/// Where an entry stands in a history.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
-    /// Counts every entry from 0, like Jepsen's `:index`.
-    pub index: u32,
-    pub line: u64,
+const IDLE: u32 = u32::MAX;
+
+/// Its strings are used again for later invocations.
+#[derive(Default)]
+struct Invocation {
+    f: String,
+    /// Empty for nil.
+    key: String,
+    input: String,
+    place: Place,
 }
 
-/// An invocation with its completion.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Operation {
-    pub process: Value,
-    /// A keyword or a string.
-    pub f: Value,
-    /// The `:key` field, or nil.
-    pub key: Value,
-    /// The invocation's value.
-    pub input: Value,
-    /// The completion's value, or nil.
-    pub output: Value,
-    /// The completion's `:debug` field, or nil.
-    pub debug: Value,
-    /// `Invoke` if it never completed.
-    pub outcome: Outcome,
-    pub invoked: Place,
-    pub completed: Option<Place>,
-}
-
-impl Operation {
-    pub fn function(&self) -> &str {
-        self.f.name().unwrap_or_default()
-    }
-}
-
-impl fmt::Display for Operation {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let value = match self.outcome {
-            Outcome::Ok => &self.output,
-            _ => &self.input,
+impl Invocation {
+    #[inline]
+    fn operation(&self, process: u32, json: bool) -> Operation<'_> {
+        let value = |text| {
+            if str::is_empty(text) {
+                Value::NIL
+            } else {
+                Value::scanned(text, json)
+            }
         };
-        write!(out, "{} {}", brief(self.function()), value.brief())
+        Operation {
+            process,
+            f: &self.f,
+            key: value(&self.key),
+            input: value(&self.input),
+            output: Value::NIL,
+            debug: Value::NIL,
+            outcome: Outcome::Invoke,
+            invoked: self.place,
+            completed: None,
+        }
     }
 }
+
+type Visit<'a> = dyn FnMut(&Operation<'_>) -> Result<(), ReadError> + 'a;
 
 pub struct Pairing<'a> {
-    visit: &'a mut dyn FnMut(Operation) -> Result<(), ReadError>,
-    open: HashMap<Value, Operation>,
-    entries: u32,
-    last_line: u64,
+    visit: &'a mut Visit<'a>,
+    json: bool,
+    processes: Numbering,
+    /// By process: the index of its open invocation.
+    open: Vec<u32>,
+    invocations: Vec<Invocation>,
+    free: Vec<u32>,
+    next: Place,
 }
 
 impl<'a> Pairing<'a> {
-    pub fn new(visit: &'a mut dyn FnMut(Operation) -> Result<(), ReadError>) -> Self {
+    pub fn new(visit: &'a mut Visit<'a>, json: bool) -> Self {
         Self {
             visit,
-            open: HashMap::default(),
-            entries: 0,
-            last_line: 1,
+            json,
+            processes: Numbering::default(),
+            open: Vec::new(),
+            invocations: Vec::new(),
+            free: Vec::new(),
+            next: Place { index: 0, line: 1 },
         }
     }
 
     pub fn last_line(&self) -> u64 {
-        self.last_line
+        self.next.line.into()
     }
 
-    pub fn push(&mut self, entry: Entry, line: u64) -> Result<(), ReadError> {
+    pub fn push(&mut self, entry: &Entry<'_>, line: u64) -> Result<(), ReadError> {
         let refuse = |cause: String| Err(ReadError::new(line, cause));
-        let index = self.entries;
-        if index == u32::MAX - 1 {
-            return refuse(format!("more than the limit of {index} entries"));
+        if line.max(self.next.index.into()) >= u64::from(u32::MAX - 1) {
+            return refuse(format!(
+                "more than the limit of {} lines or entries",
+                u32::MAX - 2
+            ));
         }
-        (self.entries, self.last_line) = (index + 1, line);
-        let place = Place { index, line };
+        self.next.line = line as u32;
+        let place = self.next;
+        self.next.index += 1;
         if entry.process.name() == Some("nemesis") {
             return Ok(());
         }
@@ -96,60 +94,78 @@ impl<'a> Pairing<'a> {
                 return refuse(format!("the type is {kind}, not invoke, ok, fail or info"));
             }
         };
-        if entry.process == Value::Nil {
+        if entry.process.is_nil() {
             return refuse("the entry has no process".into());
         }
-        match (self.open.entry(entry.process), outcome) {
-            (Slot::Vacant(_), Outcome::Invoke) if entry.f.name().is_none() => {
-                refuse(format!("f is {}, not a function's name", entry.f.brief()))
-            }
-            (Slot::Vacant(slot), Outcome::Invoke) => {
-                let process = slot.key().clone();
-                slot.insert(Operation {
-                    process,
-                    f: entry.f,
-                    key: entry.key,
-                    input: entry.value,
-                    output: Value::Nil,
-                    debug: Value::Nil,
-                    outcome,
-                    invoked: place,
-                    completed: None,
-                });
+        let Some(f) = entry.f.name() else {
+            return refuse(format!("f is {}, not a function's name", entry.f.brief()));
+        };
+        let process = self.processes.number(&entry.process.canonical());
+        if process as usize == self.open.len() {
+            self.open.push(IDLE);
+        }
+        let index = std::mem::replace(&mut self.open[process as usize], IDLE);
+        match (self.invocations.get(index as usize), outcome) {
+            (None, Outcome::Invoke) => {
+                self.open[process as usize] = self.invoke(f, entry, place);
                 Ok(())
             }
             // Any nemesis logs like this, whatever its name.
-            (Slot::Vacant(slot), Outcome::Info) if slot.key().name().is_some() => Ok(()),
-            (Slot::Vacant(slot), _) => refuse(format!(
+            (None, Outcome::Info) if entry.process.name().is_some() => Ok(()),
+            (None, _) => refuse(format!(
                 "process {} completes an operation that it never invoked",
-                slot.key().brief()
+                entry.process.brief()
             )),
-            (Slot::Occupied(slot), _) if outcome == Outcome::Invoke || slot.get().f != entry.f => {
-                refuse(format!(
-                    "process {} has not completed its {} of line {}",
-                    slot.key().brief(),
-                    brief(slot.get().function()),
-                    slot.get().invoked.line
-                ))
-            }
-            (Slot::Occupied(slot), _) => {
-                let mut operation = slot.remove();
-                operation.output = entry.value;
-                operation.debug = entry.debug;
-                operation.outcome = outcome;
-                operation.completed = Some(place);
-                (self.visit)(operation)
+            (Some(open), _) if outcome == Outcome::Invoke || open.f != f => refuse(format!(
+                "process {} has not completed its {} of line {}",
+                entry.process.brief(),
+                brief(&open.f),
+                open.place.line
+            )),
+            (Some(open), _) => {
+                self.free.push(index);
+                (self.visit)(&Operation {
+                    output: entry.value,
+                    debug: entry.debug,
+                    outcome,
+                    completed: Some(place),
+                    ..open.operation(process, self.json)
+                })
             }
         }
     }
 
-    pub fn finish(self) -> Result<(), ReadError> {
-        if self.entries == 0 {
+    fn invoke(&mut self, f: &str, entry: &Entry<'_>, place: Place) -> u32 {
+        let index = self.free.pop().unwrap_or_else(|| {
+            self.invocations.push(Invocation::default());
+            self.invocations.len() as u32 - 1
+        });
+        let invocation = &mut self.invocations[index as usize];
+        invocation.place = place;
+        f.clone_into(&mut invocation.f);
+        for (text, value) in [
+            (&mut invocation.key, entry.key),
+            (&mut invocation.input, entry.value),
+        ] {
+            text.clear();
+            if !value.is_nil() {
+                text.push_str(value.source());
+            }
+        }
+        index
+    }
+
+    pub fn finish(self) -> Result<Numbering, ReadError> {
+        if self.next.index == 0 {
             let cause = "no history here: expected picklock's, or Jepsen's EDN, JSON or log lines";
             return Err(ReadError::new(1, cause));
         }
-        let mut open: Vec<_> = self.open.into_values().collect();
-        open.sort_by_key(|operation| operation.invoked.index);
-        open.into_iter().try_for_each(self.visit)
+        let invocation = |(&index, process)| Some((self.invocations.get(index as usize)?, process));
+        let mut open: Vec<_> = self.open.iter().zip(0..).filter_map(invocation).collect();
+        open.sort_by_key(|(invocation, _)| invocation.place.index);
+        for (invocation, process) in open {
+            (self.visit)(&invocation.operation(process, self.json))?;
+        }
+        Ok(self.processes)
     }
 }

@@ -1,13 +1,13 @@
 use super::*;
 use crate::MAX_NESTING;
 
-fn load(text: &[u8]) -> Result<(Vec<Operation>, Ending), ReadError> {
+fn load(text: &[u8]) -> Result<(Vec<SavedOperation>, Ending), ReadError> {
     let (Format::Jepsen(syntax), input) = recognise(text)? else {
         panic!("taken for picklock's format");
     };
     let mut operations = Vec::new();
-    let ending = read(syntax, input, |operation| {
-        operations.push(operation);
+    let (ending, _) = read(syntax, input, |operation| {
+        operations.push(SavedOperation::new(operation));
         Ok(())
     })?;
     Ok((operations, ending))
@@ -16,8 +16,21 @@ fn load(text: &[u8]) -> Result<(Vec<Operation>, Ending), ReadError> {
 fn told(text: &str) -> Vec<String> {
     let (operations, ending) = load(text.as_bytes()).unwrap();
     assert_eq!(ending.torn_line, None, "{text}");
-    let tell = |o: &Operation| format!("{} {} {o}", o.process, o.outcome);
-    operations.iter().map(tell).collect()
+    let tell = |o: Operation| {
+        format!(
+            "{} {} {} {} {}",
+            o.process,
+            o.outcome,
+            o.f,
+            o.input.brief(),
+            o.output.brief()
+        )
+    };
+    operations
+        .iter()
+        .map(SavedOperation::get)
+        .map(tell)
+        .collect()
 }
 
 fn refusal(text: &str) -> String {
@@ -69,7 +82,7 @@ fn every_spelling_gives_the_same_operations() {
         for text in saved {
             assert_eq!(
                 told(&text),
-                ["1 ok read -12", "0 invoke cas [1 2]"],
+                ["1 ok read nil -12", "0 invoke cas [1 2] nil"],
                 "{text}"
             );
         }
@@ -89,8 +102,8 @@ fn a_cut_at_any_byte_never_changes_a_value_unnoticed() {
         for cut in last_line..text.len() {
             let (operations, ending) = load(&text.as_bytes()[..cut]).unwrap();
             assert_eq!(operations.len(), 2);
-            if operations[0].completed.is_some() && ending.doubtful_line.is_none() {
-                assert_eq!(operations[0].output, Value::Int(-12));
+            if operations[0].get().completed.is_some() && ending.doubtful_line.is_none() {
+                assert_eq!(operations[0].get().output.integer(), Some(-12));
             }
         }
     }
@@ -109,8 +122,12 @@ fn entries_may_straddle_any_refill() {
         for shift in 0..pair.len() {
             let text = " ".repeat(shift) + &pair.repeat(450);
             let (operations, _) = load(text.as_bytes()).unwrap();
-            assert!(operations.iter().all(|o| o.input == Value::text("é\n")));
-            assert_eq!(operations[449].completed.unwrap().line, 900);
+            assert!(
+                operations
+                    .iter()
+                    .all(|o| o.get().input.string().unwrap() == "é\n")
+            );
+            assert_eq!(operations[449].get().completed.unwrap().line, 900);
         }
     }
 }
@@ -135,8 +152,8 @@ fn a_broken_file_gets_its_line_and_cause() {
         ),
         (format!("[{EDN}] []"), "line 5: more follows"),
         (
-            JSON.replace("\"read\"}", "\n\"read\" 1}"),
-            "line 3: expected `,` or `}`",
+            JSON.replace("\"read\"}", "\nread}"),
+            "line 3: a word that JSON",
         ),
         (LOG.replace("[1 2]", "[1 2"), "line 2: expected a process"),
         ("Dear diary\n".into(), "line 1: no history here"),
@@ -174,6 +191,7 @@ fn limits_refuse_endless_input() {
 
 #[test]
 fn values_compare_as_in_clojure() {
+    let canonical = |text| Value::parse(text).unwrap().canonical();
     let same = [
         ("(1 2)", "[1N, +2]"),
         ("#{1 2}", "#{2 1}"),
@@ -182,8 +200,8 @@ fn values_compare_as_in_clojure() {
         ("#jepsen.independent.Tuple{:key 1 :value nil}", "[1 nil]"),
     ];
     for (left, right) in same {
-        assert_eq!(parse_value(left).unwrap(), parse_value(right).unwrap());
+        assert_eq!(canonical(left), canonical(right));
     }
-    assert_ne!(parse_value(":a"), parse_value("\"a\""));
-    assert_eq!(Value::Atom("\x1b[2J".into()).brief(), "\\u{1b}[2J");
+    assert_ne!(canonical(":a"), canonical("\"a\""));
+    assert_eq!(brief("\x1b[2J"), "\\u{1b}[2J");
 }
