@@ -33,7 +33,11 @@ fn check_in(folder: &Path, history: &str, arguments: &str) -> (i32, String, Stri
         .output()
         .unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+    (
+        output.status.code().unwrap(),
+        text(output.stdout),
+        text(output.stderr),
+    )
 }
 
 fn check(history: &str, arguments: &str) -> (i32, String, String) {
@@ -51,8 +55,16 @@ fn flags_decide_the_status() {
         (STALE_READ, "history --model register --initial 0", 0),
         (STALE_READ, "history", 2),
         (STALE_READ, "missing --model register", 2),
-        (&STALE_READ.repeat(2000), "history --model register --timeout 0s", 3),
-        (&STALE_READ.repeat(2000), "history --model register --memory 1kB", 3),
+        (
+            &STALE_READ.repeat(2000),
+            "history --model register --timeout 0s",
+            3,
+        ),
+        (
+            &STALE_READ.repeat(2000),
+            "history --model register --memory 1kB",
+            3,
+        ),
     ];
     for (history, arguments, status) in cases {
         assert_eq!(check(history, arguments).0, status, "{arguments}");
@@ -62,21 +74,42 @@ fn flags_decide_the_status() {
 #[test]
 fn a_failure_explains_itself() {
     let (_, output, _) = check(STALE_READ, "history --model register");
-    assert!(output.contains("The read 0 by process 0, completed on line 2,"), "{output}");
-    assert!(output.contains("✗ lines 1-2  process 0  read 0\n"), "{output}");
+    assert!(
+        output.contains("The read 0 by process 0, completed on line 2,"),
+        "{output}"
+    );
+    assert!(
+        output.contains("✗ lines 1-2  process 0  read 0\n"),
+        "{output}"
+    );
 }
 
 #[test]
 fn a_torn_line_is_reported_and_a_broken_one_refused() {
-    for (history, arguments, line) in [(PAUSED_HOLDER, "history --promise strict", 9), (STALE_READ, "history --model register", 2)] {
-        let (status, output, warning) = check(&history[..history.len() - 9], &format!("{arguments} --json"));
+    for (history, arguments, line) in [
+        (PAUSED_HOLDER, "history --promise strict", 9),
+        (STALE_READ, "history --model register", 2),
+    ] {
+        let (status, output, warning) = check(
+            &history[..history.len() - 9],
+            &format!("{arguments} --json"),
+        );
         assert_eq!(status, 0);
-        assert_eq!(serde_json::from_str::<Value>(&output).unwrap()["torn_line"], line);
-        assert!(warning.contains(&format!("history: line {line}: ")), "{warning}");
+        assert_eq!(
+            serde_json::from_str::<Value>(&output).unwrap()["torn_line"],
+            line
+        );
+        assert!(
+            warning.contains(&format!("history: line {line}: ")),
+            "{warning}"
+        );
 
         let (status, _, error) = check(&history.replacen("invoke", "invite", 1), arguments);
         assert_eq!(status, 2);
-        assert!(error.contains("history: line ") && error.contains("invite"), "{error}");
+        assert!(
+            error.contains("history: line ") && error.contains("invite"),
+            "{error}"
+        );
     }
 }
 
@@ -87,6 +120,12 @@ fn a_saved_result_is_never_overwritten() {
     let broken = PAUSED_HOLDER.replace("held", "hold");
     assert_eq!(check_in(folder.path(), &broken, "- --out out").0, 2);
     let (_, output, _) = check_in(folder.path(), PAUSED_HOLDER, "- --out out --json");
-    assert_eq!(check_in(folder.path(), STALE_READ, "- --out out --model register").0, 2);
-    assert_eq!((saved("result.json"), saved("history.jsonl")), (output, PAUSED_HOLDER.into()));
+    assert_eq!(
+        check_in(folder.path(), STALE_READ, "- --out out --model register").0,
+        2
+    );
+    assert_eq!(
+        (saved("result.json"), saved("history.jsonl")),
+        (output, PAUSED_HOLDER.into())
+    );
 }

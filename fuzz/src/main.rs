@@ -24,7 +24,9 @@ fn read(bytes: &[u8]) -> Result<(), ReadError> {
             let (ending, _) = jepsen::read(syntax, input, |operation| {
                 let completed = operation.completed;
                 assert!(completed.is_none_or(|place| place.index > operation.invoked.index));
-                [operation.key, operation.input, operation.output].into_iter().for_each(inspect);
+                [operation.key, operation.input, operation.output]
+                    .into_iter()
+                    .for_each(inspect);
                 Ok(())
             })?;
             assert!(ending.doubtful_line.is_none() || syntax == Syntax::Log);

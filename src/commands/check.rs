@@ -17,6 +17,7 @@ use picklock_histories::{Promise, Reader};
 
 const OURS: &str = "For picklock's histories (default: as in the header)";
 const JEPSENS: &str = "For Jepsen's histories";
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(3600);
 const EVENTS_BETWEEN_CLOCK_READINGS: u64 = 4096;
 
 #[derive(clap::Args)]
@@ -27,9 +28,9 @@ const EVENTS_BETWEEN_CLOCK_READINGS: u64 = 4096;
 pub struct Args {
     /// A history of picklock's, or Jepsen's EDN, JSON or log lines; `-` is standard input
     file: PathBuf,
-    /// Give up as inconclusive after this long, such as 30s
-    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = humantime::parse_duration)]
-    timeout: Duration,
+    /// Give up as inconclusive after this long, such as 30s [default: 1h for Jepsen's, else none]
+    #[arg(long, value_name = "TIME",  value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
@@ -81,7 +82,7 @@ fn initial(text: &str) -> Result<String, String> {
 
 pub fn run(args: Args) -> Result<Verdict> {
     let started = Instant::now();
-    let stop = || started.elapsed() >= args.timeout;
+
     if let Some(out) = &args.out {
         prepare(out).with_context(|| format!("cannot save to {}", out.display()))?;
     }
@@ -94,6 +95,11 @@ pub fn run(args: Args) -> Result<Verdict> {
         None => Box::new(io::stdin().lock()),
     };
     let (format, mut input) = recognise(input).with_context(|| name.clone())?;
+    // Our own format takes one pass, and may come from a run that is still going on.
+    let timeout = args
+        .timeout
+        .or((format != Format::Picklock).then_some(SEARCH_TIMEOUT));
+    let stop = || timeout.is_some_and(|timeout| started.elapsed() >= timeout);
     let (verdict, torn_line, json, text) = match format {
         Format::Picklock => {
             let (judgement, torn_line) =

@@ -135,7 +135,7 @@ impl<'a, O: Object> History<'a, O> {
                 .map_err(|cause| ReadError::new(line.into(), cause));
         }
         let pair = operation.input.array().filter(|_| operation.key.is_nil());
-        let can_be_keyed = pair.is_some_and(|[_, second]| O::can_be_keyed(operation.f, second));
+        let can_be_keyed = pair.is_some_and(|pair| O::can_be_keyed(operation.f, pair));
         self.undecided.push(SavedOperation::new(operation));
         if !can_be_keyed || self.undecided.len() == OPERATIONS_TO_RECOGNISE_KEYS {
             self.decide_keys(can_be_keyed)?;

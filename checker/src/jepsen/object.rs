@@ -12,7 +12,7 @@ pub trait Object: Sync + Sized {
     fn new(options: &Options) -> Self;
 
     /// Whether an invocation's value, `[first second]`, can be a key and the value proper.
-    fn can_be_keyed(_f: &str, _second: Value<'_>) -> bool {
+    fn can_be_keyed(_f: &str, _pair: [Value<'_>; 2]) -> bool {
         true
     }
 

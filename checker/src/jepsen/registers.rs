@@ -24,8 +24,8 @@ impl Object for Register {
         }
     }
 
-    fn can_be_keyed(f: &str, second: Value<'_>) -> bool {
-        f != "cas" || second.array::<2>().is_some()
+    fn can_be_keyed(f: &str, [first, second]: [Value<'_>; 2]) -> bool {
+        f != "cas" || second.array::<2>().is_some() && first.array::<2>().is_none()
     }
 
     fn decode(

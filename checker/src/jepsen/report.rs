@@ -138,13 +138,16 @@ impl Violation {
         states.sort();
         states.dedup();
         let summary = format!(
-            "The {} by process {}{}, completed on line {}, cannot be placed. The state could have been {}.",
+            "The {} by process {}{}, completed on line {}, cannot be placed. {}",
             describe(&operations[failure.operation].op),
             brief(process),
             key.as_ref()
                 .map_or(String::new(), |key| format!(" on key {key}")),
             source.completed_line,
-            states.join(" or "),
+            match states.is_empty() {
+                true => "Counting shows that; an earlier operation may be at fault too.".into(),
+                false => format!("The state could have been {}.", states.join(" or ")),
+            },
         );
         let neighbour = |index: usize| {
             let (operation, source) = (&operations[index], sources[index]);

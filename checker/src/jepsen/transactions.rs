@@ -24,7 +24,7 @@ impl Object for Registers {
         }
     }
 
-    fn can_be_keyed(_: &str, second: Value<'_>) -> bool {
+    fn can_be_keyed(_: &str, [_, second]: [Value<'_>; 2]) -> bool {
         second
             .items()
             .is_some_and(|mut steps| steps.all(|step| step.items().is_some()))

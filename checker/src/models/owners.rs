@@ -68,8 +68,12 @@ pub fn hints(operations: &[Operation<Op>], events: &[Event]) -> Vec<Hint> {
 
 #[derive(Clone, Default)]
 struct Balance {
-    /// Completed acquires less invoked releases.
-    least: i64,
+    /// At least this many holds are left by the completed operations and the unknown acquires.
+    settled: i64,
+    /// Acquires that are open and will complete.
+    acquiring: i64,
+    /// Releases that are open or unknown.
+    releasing: i64,
     /// Invoked acquires less completed releases.
     most: i64,
 }
@@ -82,18 +86,35 @@ pub fn overdrawn(
     capacity: u32,
     taken: impl Fn(u32) -> u32,
 ) -> Option<u32> {
-    let taken = |balance: &Balance| taken(balance.least.try_into().unwrap_or(0));
+    let taken = |balance: &Balance| {
+        taken(
+            (balance.settled - balance.releasing)
+                .try_into()
+                .unwrap_or(0),
+        )
+    };
     let mut owners: Vec<Balance> = by_owner(operations);
     let mut total = 0;
     let failure = events.iter().find(|event| {
-        let op = operations[event.operation as usize].op;
+        let Operation { op, completed, .. } = operations[event.operation as usize];
         let balance = &mut owners[op.owner() as usize];
         total -= taken(balance);
         match (op, event.completes) {
-            (Op::Acquire { .. }, false) => balance.most += 1,
-            (Op::Acquire { .. }, true) => balance.least += 1,
-            (Op::Release { .. }, false) => balance.least -= 1,
-            (Op::Release { .. }, true) => balance.most -= 1,
+            (Op::Acquire { .. }, false) => {
+                balance.most += 1;
+                balance.acquiring += i64::from(completed.is_some());
+            }
+            (Op::Acquire { .. }, true) => {
+                balance.settled += 1;
+                balance.acquiring -= 1;
+            }
+            (Op::Release { .. }, false) => balance.releasing += 1,
+            (Op::Release { .. }, true) => {
+                // With nothing else to release, an unknown acquire must have happened.
+                balance.settled = (balance.settled - 1).max(-balance.acquiring);
+                balance.releasing -= 1;
+                balance.most -= 1;
+            }
         }
         total += taken(balance);
         total > capacity || balance.most < 0

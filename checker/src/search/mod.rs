@@ -96,7 +96,8 @@ pub enum Conclusion<State> {
 pub struct Failure<State> {
     /// The index of the first operation, by completion, that cannot be placed.
     pub operation: usize,
-    /// Some of the states that the object could have been in just then.
+    /// Some of the states that the object could have been in just then. There are none if the
+    /// search gave up and this is the model's [`Model::certain_failure`], which may not be the first.
     pub states: Vec<State>,
 }
 

@@ -36,7 +36,7 @@ pub trait Model {
     }
 
     /// The index of an operation that certainly cannot be placed by its completion, if the model
-    /// sees one without searching. The search still looks for an earlier one.
+    /// sees one without searching. The search still looks for an earlier one, for a while.
     fn certain_failure(
         &self,
         _operations: &[Operation<Self::Op>],

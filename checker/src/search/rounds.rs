@@ -3,6 +3,7 @@
 //! Reaching the end proves a pass, however much was left out. A dead end proves a failure once a
 //! sweep that left nothing out meets it too: from the start, or from a more lenient nearby one.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 
 use super::front::Front;
@@ -14,6 +15,9 @@ const MOST_STATES_TOLD: usize = 10;
 const EVENTS_BETWEEN_CHECKPOINTS: usize = 32;
 const MOST_CHECKPOINTS: usize = 64;
 const WIDEST_CHECKPOINT: usize = 256;
+
+/// The work that an earlier failure is worth once a later one is certain: some tens of milliseconds.
+const PATIENCE_WHEN_CERTAIN: usize = 3_000_000;
 
 /// How a search spends its effort. Every choice gives the same verdict.
 #[derive(Clone, Copy)]
@@ -41,6 +45,23 @@ pub fn search<M: Model, const WORDS: usize>(
     limits: &Limits<'_>,
     strategy: Strategy<'_>,
 ) -> Result<Conclusion<M::State>, Limit> {
+    let certain = OnceCell::new();
+    rounds::<M, WORDS>(timeline, limits, strategy, &certain).or_else(|limit| {
+        let operation = certain.get().copied().flatten().ok_or(limit)? as usize;
+        Ok(Conclusion::Fails(Failure {
+            operation,
+            states: Vec::new(),
+        }))
+    })
+}
+
+/// Fills in `certain`, the model's [`Model::certain_failure`], at the first dead end.
+fn rounds<M: Model, const WORDS: usize>(
+    timeline: &Timeline<'_, M>,
+    limits: &Limits<'_>,
+    strategy: Strategy<'_>,
+    certain: &OnceCell<Option<u32>>,
+) -> Result<Conclusion<M::State>, Limit> {
     let mut sweep = Sweep::<M, WORDS>::new(timeline, limits);
     let mut front = Front::new(timeline, 0, timeline.model.initial());
     let mut checkpoints = vec![front.clone()];
@@ -52,8 +73,8 @@ pub fn search<M: Model, const WORDS: usize>(
     // The furthest dead end, and the rounds and work spent since it was first met.
     let (mut barrier, mut round, mut work_before) = (0, 0, 0);
     let mut work_at_glance = 0;
-let (mut wide, mut wide_until) = (narrow, 0);
-    let (mut states, mut certain) = (Vec::new(), None);
+    let (mut wide, mut wide_until) = (narrow, 0);
+    let mut states = Vec::new();
     while let Some(&event) = timeline.events.get(front.event) {
         if front.event.is_multiple_of(EVENTS_BETWEEN_CHECKPOINTS) {
             if event.position > (strategy.horizon)() {
@@ -66,14 +87,22 @@ let (mut wide, mut wide_until) = (narrow, 0);
         } else {
             narrow
         };
-        if front.event <= barrier && sweep.work - work_before > strategy.patience {
+        let patience = match certain.get() {
+            Some(Some(_)) => strategy.patience.min(PATIENCE_WHEN_CERTAIN),
+            _ => strategy.patience,
+        };
+        if front.event <= barrier && sweep.work - work_before > patience {
             return Err(Limit::Time);
         }
         if !event.completes {
             front.invoke(timeline, event.operation, true);
         } else if !sweep.complete(&mut front, event, effort)? {
             if front.event > barrier {
-                round = if front.event < wide_until { round.min(1) } else { 0 };
+                round = if front.event < wide_until {
+                    round.min(1)
+                } else {
+                    0
+                };
                 (barrier, work_before) = (front.event, sweep.work);
             }
             if front.event == barrier {
@@ -81,9 +110,11 @@ let (mut wide, mut wide_until) = (narrow, 0);
             }
             let (width, distance) = schedule(round, strategy.width, reach);
             // The cheapest proof still scans the history so far, so work has to pay for it.
-let glance = round == 1 || round == 0 && sweep.work - work_at_glance > barrier / 4;
-if glance { work_at_glance = sweep.work; }
-let certain = certain.get_or_insert_with(|| {
+            let glance = round == 1 || round == 0 && sweep.work - work_at_glance > barrier / 4;
+            if glance {
+                work_at_glance = sweep.work;
+            }
+            let certain = certain.get_or_init(|| {
                 timeline
                     .model
                     .certain_failure(timeline.operations, &timeline.events)
@@ -94,8 +125,7 @@ let certain = certain.get_or_insert_with(|| {
                 || round >= 2
                     && refute(&mut sweep, timeline, barrier, Some(distance / 4), width * 4)?;
             if refuted {
-                let operation = timeline.events[barrier].operation as usize;
-                return Ok(Conclusion::Fails(Failure { operation, states }));
+                return Ok(Conclusion::Fails(failure(timeline, barrier, states)));
             }
             let from = front.event.saturating_sub(distance);
             checkpoints.truncate(checkpoints.partition_point(|c| c.event <= from).max(1));
@@ -113,6 +143,33 @@ let certain = certain.get_or_insert_with(|| {
         front.event += 1;
     }
     Ok(Conclusion::Linearizable)
+}
+
+/// Adds the states that unknown operations lead to which the sweep never had a use for.
+fn failure<M: Model>(
+    timeline: &Timeline<'_, M>,
+    barrier: usize,
+    mut states: Vec<M::State>,
+) -> Failure<M::State> {
+    let reached = states.len();
+    for event in timeline.events[..barrier].iter().rev() {
+        let operation = &timeline.operations[event.operation as usize];
+        if operation.completed.is_some()
+            || timeline.hint(event.operation).useful_until > event.position
+        {
+            continue;
+        }
+        for from in 0..reached {
+            let next = timeline.model.step(&states[from], &operation.op);
+            let next =
+                next.filter(|next| states.len() < MOST_STATES_TOLD && !states.contains(next));
+            states.extend(next);
+        }
+    }
+    Failure {
+        operation: timeline.events[barrier].operation as usize,
+        states,
+    }
 }
 
 /// A round's width, and how many events it goes back. The wrong turn may be near and hard to

@@ -31,6 +31,8 @@ pub struct Sweep<'a, M: Model, const WORDS: usize> {
     /// The completion, and its operation's slot.
     now: u32,
     due: usize,
+    /// Among the branches before this completion.
+    least_regret: u32,
     /// An unlikely step may have been left out.
     held_back: bool,
     pub work: usize,
@@ -47,6 +49,7 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
             level: Vec::new(),
             now: 0,
             due: 0,
+            least_regret: 0,
             held_back: false,
             work: 0,
             next_poll: 0,
@@ -69,10 +72,10 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
         }
         self.waiting.reset(front.updates);
         self.through.reset(front.updates);
-        let mut least_regret = u32::MAX;
+        self.least_regret = u32::MAX;
         for mut branch in front.branches.drain(..) {
             branch.unseen = false;
-            least_regret = least_regret.min(branch.regret);
+            self.least_regret = self.least_regret.min(branch.regret);
             if is_placed(&branch) {
                 self.through.insert(branch, &mut self.work);
                 continue;
@@ -89,13 +92,12 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
             self.finish(front, index);
         }
         self.held_back = false;
-        self.explore(front, effort.width, !effort.thrifty)?;
+        self.explore(front, effort, !effort.thrifty)?;
         if self.held_back {
-            let is_good = |branch: &Branch<_, WORDS>| branch.regret <= least_regret;
-            if self.through.iter().any(is_good) {
+            if self.has_good_branch() {
                 front.exact = false;
             } else {
-                self.explore(front, effort.width, true)?;
+                self.explore(front, effort, true)?;
             }
         }
         front.branches.extend(self.through.drain());
@@ -113,16 +115,26 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
         Ok(true)
     }
 
+    fn has_good_branch(&self) -> bool {
+        self.through
+            .iter()
+            .any(|branch| branch.regret <= self.least_regret)
+    }
+
     /// Extends the waiting branches by one operation at a time, until nothing new comes of it.
     fn explore(
         &mut self,
         front: &mut Front<'a, M, WORDS>,
-        width: usize,
+        Effort { width, thrifty }: Effort,
         with_unlikely: bool,
     ) -> Result<(), Limit> {
         let mut explored = 0;
         let mut level = std::mem::take(&mut self.level);
         while explored < self.waiting.len() {
+            if thrifty && with_unlikely && explored > 0 && self.has_good_branch() {
+                front.exact = false;
+                break;
+            }
             let fresh = explored..self.waiting.len();
             explored = fresh.end;
             let crowded = fresh.len() > width;

@@ -91,14 +91,28 @@ pub fn events<Op>(operations: &[Operation<Op>]) -> Vec<Event> {
         packed
     };
     assert!(
-        operations.iter().all(|operation| operation.invoked <= operation.deadline()),
+        operations
+            .iter()
+            .all(|operation| operation.invoked <= operation.deadline()),
         "an operation completes before it is invoked"
     );
-    let unpack = |packed: u64, completes| Event { position: (packed >> 32) as u32, completes, operation: packed as u32 };
+    let unpack = |packed: u64, completes| Event {
+        position: (packed >> 32) as u32,
+        completes,
+        operation: packed as u32,
+    };
     let mut events = Vec::with_capacity(operations.len() * 2);
-    let mut invocations = sorted(|operation| operation.invoked).into_iter().map(|packed| unpack(packed, false)).peekable();
-    for completion in sorted(Operation::deadline).into_iter().map(|packed| unpack(packed, true)) {
-        while let Some(invocation) = invocations.next_if(|next| next.position <= completion.position) {
+    let mut invocations = sorted(|operation| operation.invoked)
+        .into_iter()
+        .map(|packed| unpack(packed, false))
+        .peekable();
+    for completion in sorted(Operation::deadline)
+        .into_iter()
+        .map(|packed| unpack(packed, true))
+    {
+        while let Some(invocation) =
+            invocations.next_if(|next| next.position <= completion.position)
+        {
             events.push(invocation);
         }
         if completion.position < u32::MAX {

@@ -24,6 +24,10 @@ fn public_histories_get_their_verdicts() {
         }
         let text = fs::read(corpus.join(file)).unwrap();
         let report = crate::check(&text, &options, &Limits::default()).expect(file);
-        assert_eq!((report.verdict.to_string().as_str(), report.torn_line), (verdict, None), "{file}");
+        assert_eq!(
+            (report.verdict.to_string().as_str(), report.torn_line),
+            (verdict, None),
+            "{file}"
+        );
     }
 }

@@ -6,7 +6,8 @@ use picklock_histories::ReadError;
 /// One operation after another, as log lines: `process outcome f input => output`.
 fn history(story: &str) -> String {
     let lines = story.split(';').map(|operation| {
-        let [process, outcome, f, values] = operation.trim().splitn(4, ' ').collect::<Vec<_>>()[..] else {
+        let [process, outcome, f, values] = operation.trim().splitn(4, ' ').collect::<Vec<_>>()[..]
+        else {
             panic!("{operation}");
         };
         let (input, output) = values.split_once(" => ").unwrap_or((values, values));
@@ -16,7 +17,11 @@ fn history(story: &str) -> String {
 }
 
 fn check(model: &str, text: &str) -> Result<Report, ReadError> {
-    crate::check(text.as_bytes(), &Options::new(model.parse().unwrap()), &Limits::default())
+    crate::check(
+        text.as_bytes(),
+        &Options::new(model.parse().unwrap()),
+        &Limits::default(),
+    )
 }
 
 /// The story passes without its last operation, and fails with it.
@@ -34,7 +39,10 @@ fn last_fails(model: &str, story: &str) -> String {
 #[test]
 fn a_failure_names_its_operation_line_and_states() {
     assert_eq!(
-        last_fails("cas-register", "0 ok write 1; 1 info cas [1 2] => :timed-out; 2 fail write 3; 2 ok read nil => 3"),
+        last_fails(
+            "cas-register",
+            "0 ok write 1; 1 info cas [1 2] => :timed-out; 2 fail write 3; 2 ok read nil => 3"
+        ),
         "The read 3 by process 2, completed on line 8, cannot be placed. The state could have been 1 or 2."
     );
 }
@@ -43,16 +51,31 @@ fn a_failure_names_its_operation_line_and_states() {
 fn a_report_reads_as_a_judgement() {
     let report = check("register", &history("7 ok read nil => 1")).unwrap();
     let judgement: Judgement = serde_json::from_value(serde_json::json!(report)).unwrap();
-    assert_eq!((judgement.verdict, &judgement.findings[0].processes[..]), (Verdict::Fail, &[7][..]));
+    assert_eq!(
+        (judgement.verdict, &judgement.findings[0].processes[..]),
+        (Verdict::Fail, &[7][..])
+    );
 }
 
 #[test]
 fn independent_keys_are_recognised() {
     let cases = [
-        ("cas-register", "0 ok write [:a 1]; 0 ok cas [:a [1 2]]; 0 ok read [:b nil]; 0 ok read [:a nil] => [:a 1]"),
-        ("kv", r#"0 ok append [:a "x"]; 0 ok get [:b nil] => [:b ""]; 0 ok get [:a nil] => [:a ""]"#),
-        ("mutex", "0 ok acquire [:a nil]; 1 ok acquire [:b nil]; 2 ok acquire [:a nil]"),
-        ("multi-register", "0 ok txn [:b [[:w 1 1]]]; 0 ok txn [:a [[:r 1 nil]]] => [:a [[:r 1 1]]]"),
+        (
+            "cas-register",
+            "0 ok write [:a 1]; 0 ok cas [:a [1 2]]; 0 ok read [:b nil]; 0 ok read [:a nil] => [:a 1]",
+        ),
+        (
+            "kv",
+            r#"0 ok append [:a "x"]; 0 ok get [:b nil] => [:b ""]; 0 ok get [:a nil] => [:a ""]"#,
+        ),
+        (
+            "mutex",
+            "0 ok acquire [:a nil]; 1 ok acquire [:b nil]; 2 ok acquire [:a nil]",
+        ),
+        (
+            "multi-register",
+            "0 ok txn [:b [[:w 1 1]]]; 0 ok txn [:a [[:r 1 nil]]] => [:a [[:r 1 1]]]",
+        ),
     ];
     for (model, story) in cases {
         assert!(last_fails(model, story).contains("on key :a"));
@@ -61,44 +84,79 @@ fn independent_keys_are_recognised() {
 
 #[test]
 fn pairs_can_be_values_too() {
-    let summary = last_fails("register", "0 ok write [1 2]; 0 ok write (3 4); 0 ok read nil => [3, 4]; 0 ok read nil => [1 2]");
+    let summary = last_fails(
+        "register",
+        "0 ok write [1 2]; 0 ok write (3 4); 0 ok read nil => [3, 4]; 0 ok read nil => [1 2]",
+    );
     assert!(summary.ends_with("could have been [3 4]."), "{summary}");
-    last_fails("cas-register", "0 ok write [1 2]; 0 ok cas [[1 2] [3 4]]; 0 ok cas [[1 2] [5 6]]");
+    last_fails(
+        "cas-register",
+        "0 ok write [1 2]; 0 ok cas [[1 2] [3 4]]; 0 ok cas [[1 2] [5 6]]",
+    );
 }
 
 #[test]
 fn strings_and_transactions() {
-    let summary = last_fails("kv", r#"0 ok put "a"; 1 info append "b"; 0 ok get nil => "ab"; 0 ok get nil => "a""#);
+    let summary = last_fails(
+        "kv",
+        r#"0 ok put "a"; 1 info append "b"; 0 ok get nil => "ab"; 0 ok get nil => "a""#,
+    );
     assert!(summary.ends_with(r#"could have been "ab"."#), "{summary}");
     let summary = last_fails(
         "multi-register",
         "0 ok txn [[:write :z 1]]; 0 ok txn [[:write :x 1] [:write :y 2]]; 0 ok txn [[:read :y nil]] => [[:read :y 1]]",
     );
-    assert!(summary.ends_with("could have been {:x 1, :y 2}."), "{summary}");
+    assert!(
+        summary.ends_with("could have been {:x 1, :y 2}."),
+        "{summary}"
+    );
 }
 
 #[test]
 fn locks_follow_their_kinds() {
     let cases = [
-        ("mutex", "0 ok acquire nil; 1 ok release nil; 0 ok release nil", "free"),
-        ("owner-aware-mutex", "0 ok acquire nil; 1 ok release nil", "held by process 0"),
+        (
+            "mutex",
+            "0 ok acquire nil; 1 ok release nil; 0 ok release nil",
+            "free",
+        ),
+        (
+            "owner-aware-mutex",
+            "0 ok acquire nil; 1 ok release nil",
+            "held by process 0",
+        ),
         (
             "owner-aware-mutex",
             r#"0 info acquire "u1" => {:client "n1"}; 5 ok release "u2" => {:client "n1"}; 5 ok release "u3" => {:client "n1"}"#,
             "free",
         ),
-        ("reentrant-mutex", "0 ok acquire nil; 0 ok acquire nil; 0 ok release nil; 1 ok acquire nil", "held by process 0"),
-        ("fenced-mutex", "0 ok acquire nil => {:fence 4}; 0 ok release nil; 1 ok acquire nil => 4", "free (highest fence 4)"),
+        (
+            "reentrant-mutex",
+            "0 ok acquire nil; 0 ok acquire nil; 0 ok release nil; 1 ok acquire nil",
+            "held by process 0",
+        ),
+        (
+            "fenced-mutex",
+            "0 ok acquire nil => {:fence 4}; 0 ok release nil; 1 ok acquire nil => 4",
+            "free (highest fence 4)",
+        ),
         (
             "reentrant-fenced-mutex",
             "0 ok acquire nil => 4; 0 ok acquire nil => 4; 0 ok acquire nil => 5",
             "held 2 times by process 0 (highest fence 4)",
         ),
-        ("semaphore", "0 ok acquire nil; 1 ok acquire nil; 2 ok acquire nil", "held by process 0 and process 1"),
+        (
+            "semaphore",
+            "0 ok acquire nil; 1 ok acquire nil; 2 ok acquire nil",
+            "held by process 0 and process 1",
+        ),
     ];
     for (model, story, state) in cases {
         let summary = last_fails(model, story);
-        assert!(summary.ends_with(&format!("could have been {state}.")), "{summary}");
+        assert!(
+            summary.ends_with(&format!("could have been {state}.")),
+            "{summary}"
+        );
     }
 }
 
@@ -109,7 +167,10 @@ fn what_proves_nothing_is_inconclusive() {
     let whole = history("0 ok write 12; 0 ok read nil => 12");
     let cut = check("register", whole.strip_suffix("2\n").unwrap()).unwrap();
     assert_eq!(cut.verdict, Verdict::Inconclusive);
-    let limits = Limits { memory: 4096, ..Limits::default() };
+    let limits = Limits {
+        memory: 4096,
+        ..Limits::default()
+    };
     let options = Options::new("register".parse().unwrap());
     let large = crate::check(whole.repeat(100).as_bytes(), &options, &limits).unwrap();
     assert_eq!(large.reasons, ["The memory limit was reached."]);
@@ -118,12 +179,32 @@ fn what_proves_nothing_is_inconclusive() {
 #[test]
 fn an_operation_outside_the_model_is_refused() {
     let cases = [
-        ("register", "0 ok cas [1 2]", "line 2: a history with cas needs"),
-        ("cas-register", "0 ok cas 1", "line 2: cas takes [old new], not 1"),
-        ("mutex", "0 ok read nil", "line 2: this model has acquire and release"),
+        (
+            "register",
+            "0 ok cas [1 2]",
+            "line 2: a history with cas needs",
+        ),
+        (
+            "cas-register",
+            "0 ok cas 1",
+            "line 2: cas takes [old new], not 1",
+        ),
+        (
+            "mutex",
+            "0 ok read nil",
+            "line 2: this model has acquire and release",
+        ),
         ("kv", "0 ok put 1", "line 2: kv holds strings"),
-        ("multi-register", "0 ok txn [[:inc 1 1]]", "line 2: expected [[:read"),
-        ("register", "0 ok read [1 nil] => [2 nil]", "line 2: key 2 completes what key 1"),
+        (
+            "multi-register",
+            "0 ok txn [[:inc 1 1]]",
+            "line 2: expected [[:read",
+        ),
+        (
+            "register",
+            "0 ok read [1 nil] => [2 nil]",
+            "line 2: key 2 completes what key 1",
+        ),
     ];
     for (model, story, expected) in cases {
         let error = check(model, &history(story)).unwrap_err().to_string();

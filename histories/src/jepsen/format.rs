@@ -38,7 +38,7 @@ pub fn recognise(mut input: impl Read) -> Result<(Format, impl BufRead), ReadErr
             None => {}
         }
     };
-    let rest = BufReader::with_capacity(32 << 10, input);
+    let rest = BufReader::with_capacity(16 << 10, input);
     Ok((format, Cursor::new(head).chain(rest)))
 }
 

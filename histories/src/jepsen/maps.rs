@@ -1,10 +1,10 @@
 //! A run of EDN maps or JSON objects, bare or inside one vector or list, read a piece at a time.
 
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead};
 
 use super::format::without_mark;
 use super::pairing::Pairing;
-use super::scanner::{Flaw, Scanner, utf8_start};
+use super::scanner::{Entry, Flaw, Scanner, utf8_start};
 use super::{Ending, MAX_ENTRY_BYTES};
 use crate::ReadError;
 
@@ -20,19 +20,27 @@ pub fn read(
         line: 1,
         json,
     };
-    // What has been read but not yet taken. It never holds more than one entry may.
-    let mut buffer = Vec::with_capacity(CHUNK_BYTES);
+    // Its first `held` bytes have been read but not yet taken: never more than one entry may be.
+    let (mut buffer, mut held) = (vec![0; CHUNK_BYTES], 0);
     let mut at_start = true;
     loop {
-        // Doubling keeps it linear to scan a long entry afresh.
-        let wanted = (buffer.len() * 2).clamp(CHUNK_BYTES, MAX_ENTRY_BYTES) - buffer.len();
-        if wanted == 0 {
+        if held == MAX_ENTRY_BYTES {
             let cause = format!("an entry is longer than the limit of {MAX_ENTRY_BYTES} bytes");
             return Err(ReadError::new(progress.line, cause));
         }
-        let read = input.take(wanted as u64).read_to_end(&mut buffer);
-        let ended = read.map_err(|error| ReadError::new(progress.line, error))? < wanted;
-        let (text, broken) = utf8_start(&buffer);
+        // Doubling keeps it linear to scan a long entry afresh.
+        let wanted = (held * 2).clamp(CHUNK_BYTES / 2, MAX_ENTRY_BYTES);
+        buffer.resize(buffer.len().max(wanted), 0);
+        while held < wanted {
+            match input.read(&mut buffer[held..]) {
+                Ok(0) => break,
+                Ok(read) => held += read,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(ReadError::new(progress.line, error)),
+            }
+        }
+        let ended = held < wanted;
+        let (text, broken) = utf8_start(&buffer[..held]);
         let unmarked = if std::mem::take(&mut at_start) {
             without_mark(text)
         } else {
@@ -52,7 +60,9 @@ pub fn read(
                 doubtful_line: None,
             });
         }
-        buffer.drain(..text.len() - rest.len());
+        let taken = text.len() - rest.len();
+        buffer.copy_within(taken..held, 0);
+        held -= taken;
     }
 }
 
@@ -89,6 +99,7 @@ impl Progress {
             let Ok(first) = first else {
                 return Ok(&text[start..]);
             };
+            let mut entry = Entry::default();
             let flaw = match (first, self.frame) {
                 (b'[' | b'(', Frame::Start) => {
                     self.frame = Frame::Open(if first == b'[' { b']' } else { b')' });
@@ -107,8 +118,8 @@ impl Progress {
                         "more follows the history's closing bracket",
                     ));
                 }
-                _ => match scanner.entry() {
-                    Ok(entry) => {
+                _ => match scanner.entry(&mut entry) {
+                    Ok(()) => {
                         if self.frame == Frame::Start {
                             self.frame = Frame::Bare;
                         }

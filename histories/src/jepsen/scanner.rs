@@ -196,7 +196,7 @@ impl<'a> Scanner<'a> {
 
     /// Reads one of the history's maps.
     #[inline]
-    pub fn entry(&mut self) -> Result<Entry<'a>, Flaw> {
+    pub fn entry(&mut self, entry: &mut Entry<'a>) -> Result<(), Flaw> {
         if self.peek()? == b'#' {
             self.word();
         }
@@ -204,7 +204,7 @@ impl<'a> Scanner<'a> {
             return Err(Flaw::NoEntry);
         }
         self.at += 1;
-        let (mut entry, mut ignored) = (Entry::default(), Value::default());
+        let mut ignored = Value::NIL;
         loop {
             let first = self.next_form(1)?;
             let field = match first {
@@ -221,7 +221,7 @@ impl<'a> Scanner<'a> {
             *field = self.value(1)?;
         }
         self.at += 1;
-        Ok(entry)
+        Ok(())
     }
 
     /// Moves past the key, if it comes next.

@@ -90,3 +90,33 @@ fn concurrency_is_judged_up_to_its_limit() {
         Conclusion::Inconclusive(Limit::Concurrency)
     );
 }
+
+#[test]
+fn a_certain_failure_outlasts_a_limit() {
+    struct Doomed;
+    impl Model for Doomed {
+        type State = Vec<u32>;
+        type Op = u32;
+
+        fn initial(&self) -> Vec<u32> {
+            Log.initial()
+        }
+
+        fn step(&self, log: &Vec<u32>, op: &u32) -> Option<Vec<u32>> {
+            Log.step(log, op)
+        }
+
+        fn certain_failure(&self, _: &[Operation<u32>], _: &[Event]) -> Option<u32> {
+            Some(20)
+        }
+    }
+    let operations = [at_once(0..20, 0), at_once([0], 2)].concat();
+    let failure = Failure {
+        operation: 20,
+        states: Vec::new(),
+    };
+    assert_eq!(
+        check(&Doomed, &operations, &Limits::default()),
+        Conclusion::Fails(failure)
+    );
+}

@@ -153,6 +153,9 @@ impl<M: Model> Model for Plain<'_, M> {
 /// Holds the plain search to brute force, and the model's shortcuts to the plain search.
 pub fn assert_all_agree<M: Model>(model: &M, operations: &[Operation<M::Op>]) {
     let plain = searched(&Plain(model), operations);
+    if let Some(certain) = model.certain_failure(operations, &search::events(operations)) {
+        assert!(plain.is_some_and(|first| first <= operations[certain as usize].deadline()));
+    }
     assert_eq!(
         plain,
         brute_force(model, operations),
