@@ -145,7 +145,7 @@ impl Violation {
                 .map_or(String::new(), |key| format!(" on key {key}")),
             source.completed_line,
             match states.is_empty() {
-                true => "Counting shows that; an earlier operation may be at fault too.".into(),
+                true => "That is certain, but an earlier operation may be at fault too.".into(),
                 false => format!("The state could have been {}.", states.join(" or ")),
             },
         );

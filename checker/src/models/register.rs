@@ -75,6 +75,48 @@ impl Model for Register {
         self.observed_until[*state as usize] == 0
     }
 
+    /// Finds a value that is observed although every write of it has certainly been replaced.
+    fn certain_failure(&self, operations: &[Operation<Op>], events: &[Event]) -> Option<u32> {
+        // By value: its writers so far, and a position before which all of them were placed.
+        let mut writers = vec![(0_u32, 0); self.observed_until.len()];
+        writers[0].0 = 1;
+        // Of the completed operations, the last to be invoked, as one past that position and the
+        // value that it left; and the same position among those that left another value.
+        let (mut latest, mut latest_other) = ((0, 0), 0);
+        let mut replaced_at_invocation = vec![0; operations.len()];
+        let failure = events.iter().find(|event| {
+            let operation = &operations[event.operation as usize];
+            let (observed, left) = (operation.op.observes(), operation.op.leaves());
+            let replaced = &mut replaced_at_invocation[event.operation as usize];
+            if !event.completes {
+                *replaced = if observed == Some(latest.1) {
+                    latest_other
+                } else {
+                    latest.0
+                };
+                if observed != Some(left) {
+                    let (count, placed_before) = &mut writers[left as usize];
+                    *count += 1;
+                    *placed_before = operation.deadline().saturating_add(1).max(*placed_before);
+                }
+                return false;
+            }
+            let begun = operation.invoked + 1;
+            if left != latest.1 {
+                latest_other = latest_other.max(begun.min(latest.0));
+            }
+            latest = latest.max((begun, left));
+            observed.is_some_and(|value| {
+                let (count, placed_before) = &mut writers[value as usize];
+                if *count == 1 {
+                    *placed_before = (event.position + 1).min(*placed_before);
+                }
+                *count == 0 || *placed_before < *replaced
+            })
+        });
+        failure.map(|event| event.operation)
+    }
+
     /// Finds the observations that only one write can explain.
     fn hints(&self, operations: &[Operation<Op>], events: &[Event]) -> Vec<Hint> {
         let hint = |operation: &Operation<Op>| Hint {

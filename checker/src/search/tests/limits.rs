@@ -115,8 +115,12 @@ fn a_certain_failure_outlasts_a_limit() {
         operation: 20,
         states: Vec::new(),
     };
+    let limits = Limits {
+        memory: 1 << 20,
+        ..Limits::default()
+    };
     assert_eq!(
-        check(&Doomed, &operations, &Limits::default()),
+        check(&Doomed, &operations, &limits),
         Conclusion::Fails(failure)
     );
 }
