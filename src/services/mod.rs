@@ -3,6 +3,9 @@
 pub mod etcd;
 pub mod mysql;
 pub mod postgres;
+pub mod redis;
+pub mod redis_quorum;
+pub mod redis_sentinel;
 mod sql;
 pub mod zookeeper;
 
@@ -23,8 +26,15 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::process::Command;
 
-pub static SERVICES: &[&ServiceKind] =
-    &[&zookeeper::KIND, &etcd::KIND, &mysql::KIND, &postgres::KIND];
+pub static SERVICES: &[&ServiceKind] = &[
+    &zookeeper::KIND,
+    &redis::KIND,
+    &redis_sentinel::KIND,
+    &redis_quorum::KIND,
+    &etcd::KIND,
+    &mysql::KIND,
+    &postgres::KIND,
+];
 
 pub struct ServiceKind {
     pub name: &'static str,

@@ -6,6 +6,7 @@ mod lifecycle;
 mod misuse;
 mod processes;
 mod recipes;
+mod redis;
 mod services;
 mod sql;
 mod support;

@@ -31,6 +31,9 @@ macro_rules! suite {
 
 suite! {
     zookeeper: "zk-fenced",
+    redis: "redis-lease",
+    redis_sentinel: "redis-failover",
+    redis_quorum: "redis-redlock",
     etcd: "etcd-lease",
     mysql: "mysql-get-lock",
     postgres: "postgres-advisory",
