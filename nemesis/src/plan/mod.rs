@@ -116,6 +116,14 @@ pub fn aimed(terrain: &Terrain, seed: u64, duration: Duration) -> Vec<Act> {
             if rng.random_bool(0.7) {
                 (fault.keep, fault.linger) = (Keep::Everyone, terrain.leases(0.2));
             }
+            // A leader that serves on while it is replaced loses writes, if anything does.
+            if acts.len() == 1 && kind == Kind::Partition && terrain.clustered {
+                fault = Fault {
+                    after: fault.after,
+                    lasts: terrain.leases(OUTAGE),
+                    ..Fault::new(kind, Target::Leader)
+                };
+            }
             left = left.saturating_sub(fault.after + fault.lasts + RECOVERING);
             faults.push(fault);
         }
