@@ -189,3 +189,92 @@ fn command_name(frame: &Frame) -> String {
         None => "request".into(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    /// The names of the messages, when the bytes come `piece` at a time. None may be altered.
+    fn names(dialect: &mut RedisDialect, way: Direction, text: &str, piece: usize) -> String {
+        let (mut pending, mut passed, mut names) = (BytesMut::new(), Vec::new(), Vec::new());
+        for piece in text.as_bytes().chunks(piece) {
+            pending.extend(piece);
+            while !pending.is_empty() {
+                let Some(message) = dialect.take(way, &mut pending) else {
+                    break;
+                };
+                passed.extend(message.bytes);
+                names.extend(message.label.map(|label| label.name));
+            }
+        }
+        assert_eq!(passed, text.as_bytes());
+        names.join(",")
+    }
+
+    /// Requests and their names, then replies and theirs.
+    const TALKS: [[&str; 4]; 5] = [
+        [
+            "setnx a 1\r\n\r\n*2\r\n$3\r\nget\r\n$4\r\na\r\nb\r\nscript load x\n",
+            "SETNX,GET,SCRIPT LOAD",
+            ":1\r\n$-1\r\n-ERR\r\n",
+            "SETNX,GET,SCRIPT LOAD",
+        ],
+        [
+            "MULTI\nDEL a\nEXEC\nBLPOP a 0\nLRANGE a 0 1\n",
+            "MULTI,DEL,EXEC,BLPOP,LRANGE",
+            "+OK\r\n+QUEUED\r\n*2\r\n*0\r\n:1\r\n*-1\r\n*1\r\n+message\r\n",
+            "MULTI,DEL,EXEC,BLPOP,LRANGE",
+        ],
+        [
+            "SUBSCRIBE a b\nPING\nUNSUBSCRIBE\nKEYS *\n",
+            "SUBSCRIBE,PING,UNSUBSCRIBE,KEYS",
+            "*3\r\n+subscribe\r\n+a\r\n:1\r\n*3\r\n+subscribe\r\n+b\r\n:2\r\n\
+             *3\r\n+message\r\n+a\r\n+x\r\n*2\r\n+pong\r\n+\r\n\
+             *3\r\n+unsubscribe\r\n+a\r\n:1\r\n*3\r\n+unsubscribe\r\n+b\r\n:0\r\n*0\r\n",
+            "SUBSCRIBE,SUBSCRIBE,message,PING,UNSUBSCRIBE,KEYS",
+        ],
+        [
+            "HELLO 3\nGET a\n",
+            "HELLO,GET",
+            "%1\r\n+a\r\n~1\r\n#t\r\n>3\r\n+message\r\n+a\r\n+x\r\n|1\r\n+a\r\n,1.5\r\n_\r\n",
+            "HELLO,message,GET",
+        ],
+        [
+            "CLIENT REPLY SKIP\nDEL a\nGET a\n",
+            "CLIENT REPLY,DEL,GET",
+            "$0\r\n\r\nnonsense\r\n",
+            "GET",
+        ],
+    ];
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: prop::test_runner::RngSeed::Fixed(1),
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn names_do_not_depend_on_how_bytes_arrive(piece in 1..200usize) {
+            for [requests, asked, replies, answered] in TALKS {
+                let dialect = &mut RedisDialect::default();
+                assert_eq!(names(dialect, Direction::ToServer, requests, piece), asked);
+                assert_eq!(names(dialect, Direction::ToClient, replies, piece), answered);
+            }
+        }
+
+        #[test]
+        fn no_byte_is_lost_or_changed(noise in "([-*$%|>+:]?[-0-3a]{0,2}(\r\n)?){1,20}") {
+            for way in [Direction::ToServer, Direction::ToClient] {
+                let (mut dialect, mut passed) = (RedisDialect::default(), Vec::new());
+                let mut pending = BytesMut::from(noise.as_str());
+                while !pending.is_empty() {
+                    let Some(message) = dialect.take(way, &mut pending) else { break };
+                    passed.extend(message.bytes);
+                }
+                passed.extend(pending);
+                assert_eq!(passed, noise.as_bytes());
+            }
+        }
+    }
+}
