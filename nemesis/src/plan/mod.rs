@@ -144,6 +144,8 @@ fn server_kinds(terrain: &Terrain, harsh_only: bool, rng: &mut ChaCha8Rng) -> Ve
     kinds.retain(|&kind| !terrain.server_targets(kind).is_empty());
     kinds.retain(|kind| !harsh_only || !matches!(kind, Kind::Latency | Kind::Reset));
     kinds.shuffle(rng);
+    // The last goes first: a cluster's partition must not wait for the end of a short run.
+    kinds.sort_by_key(|&kind| harsh_only && terrain.clustered && kind == Kind::Partition);
     kinds
 }
 
