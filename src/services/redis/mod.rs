@@ -40,10 +40,10 @@ pub(super) struct Standalone {
 
 impl Standalone {
     pub async fn start(site: Site<'_>) -> Result<Arc<dyn Service>> {
-        let mut all = Self::default();
+        let (mut all, settings) = (Self::default(), store::settings(site.servers));
         for number in 0..site.servers {
             let port = Port::reserve()?;
-            let server = launch::launch(site, number, &port, store::SETTINGS, &[]).await?;
+            let server = launch::launch(site, number, &port, &settings, &[]).await?;
             all.servers.push(server);
             all.stores.push(Store::new(port.address(), site.lease));
             all.ports.push(port);

@@ -7,12 +7,19 @@ use redis::{RedisResult, aio::MultiplexedConnection, cmd, pipe};
 use std::net::SocketAddr;
 use std::time::Duration;
 
-/// Every write is on disk before its reply, so a killed server forgets nothing that it promised.
-/// The events tell [`Owners`] of each change to a key, and of its creation (`n`).
-pub const SETTINGS: &str = "appendonly yes\nappendfsync always\nauto-aof-rewrite-percentage 0\n\
-                            save \"\"\nnotify-keyspace-events KEAn\n";
 /// A renewal at the wrong moment spoils one attempt.
 const EXPIRY_ATTEMPTS: usize = 10;
+
+/// Every write is in the file before its reply, so a killed server forgets nothing that it
+/// promised. That needs no sync, and several `servers` that sync one disk hold each other up.
+/// The events tell [`Owners`] of each change to a key, and of its creation (`n`).
+pub fn settings(servers: usize) -> String {
+    let sync = if servers == 1 { "always" } else { "no" };
+    format!(
+        "appendonly yes\nappendfsync {sync}\nauto-aof-rewrite-percentage 0\nsave \"\"\n\
+         notify-keyspace-events KEAn\n"
+    )
+}
 
 pub struct Store {
     pub address: SocketAddr,

@@ -12,7 +12,7 @@ const LEAST_SILENCE: Duration = Duration::from_millis(300);
 
 /// `view` is this server's port for each server. Server 0 begins as the primary.
 pub fn of_store(number: usize, view: &[u16]) -> String {
-    let mut text = format!("{}repl-diskless-sync-delay 0\n", store::SETTINGS);
+    let mut text = format!("{}repl-diskless-sync-delay 0\n", store::settings(STORES));
     if number > 0 {
         text += &format!("replicaof 127.0.0.1 {}\n", view[0]);
     }
