@@ -8,7 +8,7 @@ use picklock_histories::{ReadError, Reader};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let outcome = read(bytes);
     if let Err(error) = &outcome {
-        let lines = bytes.split(|&byte| byte == b'\n').count() as u64;
+        let lines = bytes.split(|byte| b"\r\n".contains(byte)).count() as u64;
         assert!((1..=lines + 1).contains(&error.line), "{error}");
     }
 });

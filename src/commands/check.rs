@@ -29,7 +29,7 @@ pub struct Args {
     /// A history of picklock's, or Jepsen's EDN, JSON or log lines; `-` is standard input
     file: PathBuf,
     /// Give up as inconclusive after this long, such as 30s [default: 1h for Jepsen's, else none]
-    #[arg(long, value_name = "TIME",  value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     timeout: Option<Duration>,
     /// Print the result as one JSON object
     #[arg(long)]

@@ -72,7 +72,7 @@ fn guess(text: &str) -> Option<Format> {
 
 fn is_header(object: &[u8]) -> bool {
     const KEY: &[u8] = b"\"picklock\"";
-    let line = &object[..memchr::memchr(b'\n', object).unwrap_or(object.len())];
+    let line = &object[..memchr::memchr2(b'\n', b'\r', object).unwrap_or(object.len())];
     memchr::memmem::find_iter(line, KEY)
         .any(|at| line[at + KEY.len()..].trim_ascii_start().starts_with(b":"))
 }

@@ -5,38 +5,61 @@ use std::io::BufRead;
 use super::pairing::Pairing;
 use super::scanner::{Entry, Flaw, Scanner};
 use super::{Ending, MAX_ENTRY_BYTES, Value};
-use crate::{Lines, ReadError};
+use crate::{Line, Lines, ReadError};
 
 pub fn read(input: &mut dyn BufRead, pairing: &mut Pairing<'_>) -> Result<Ending, ReadError> {
     let mut lines = Lines::with_limit(input, MAX_ENTRY_BYTES);
     let mut ending = Ending::default();
-    while let Some(line) = lines.next_line()? {
-        if memchr::memchr(0, line.text).is_some() && line.terminated {
-            let cause = "a zero byte: a history is UTF-8 text";
-            return Err(ReadError::new(line.number, cause));
+    // A bare CR ends a line too. Taken for white space, it would hide all that follows it.
+    let mut bare_returns = 0;
+    while let Some(mut line) = lines.next_line()? {
+        line.number += bare_returns;
+        while let Some(end) = memchr::memchr(b'\r', line.text) {
+            let (text, terminated) = (line.text[..end].trim_ascii(), true);
+            take(
+                Line {
+                    text,
+                    terminated,
+                    ..line
+                },
+                pairing,
+                &mut ending,
+            )?;
+            (line.text, line.number) = (&line.text[end + 1..], line.number + 1);
+            bare_returns += 1;
         }
-        let Some(columns) = columns(line.text) else {
-            continue;
-        };
-        let cause = match entry(columns) {
-            // The front of `nil` or of a keyword is a word too.
-            Ok((entry, true)) if !line.terminated && is_word(entry.value) => String::new(),
-            Ok((entry, at_end)) => {
-                if at_end && !line.terminated && entry.value.integer().is_some() {
-                    ending.doubtful_line = Some(line.number);
-                }
-                pairing.push(&entry, line.number)?;
-                continue;
-            }
-            Err(Flaw::Short) => "expected a process, a type, a function and a value".into(),
-            Err(flaw) => flaw.to_string(),
-        };
-        if line.terminated {
-            return Err(ReadError::new(line.number, cause));
-        }
-        ending.torn_line = Some(line.number);
+        line.text = line.text.trim_ascii();
+        take(line, pairing, &mut ending)?;
     }
     Ok(ending)
+}
+
+fn take(line: Line<'_>, pairing: &mut Pairing<'_>, ending: &mut Ending) -> Result<(), ReadError> {
+    if memchr::memchr(0, line.text).is_some() && line.terminated {
+        let cause = "a zero byte: a history is UTF-8 text";
+        return Err(ReadError::new(line.number, cause));
+    }
+    let Some(columns) = columns(line.text) else {
+        return Ok(());
+    };
+    let cause = match entry(columns) {
+        // The front of `nil` or of a keyword is a word too.
+        Ok((entry, true)) if !line.terminated && is_word(entry.value) => String::new(),
+        Ok((entry, at_end)) => {
+            if at_end && !line.terminated && entry.value.integer().is_some() {
+                ending.doubtful_line = Some(line.number);
+            }
+            pairing.push(&entry, line.number)?;
+            return Ok(());
+        }
+        Err(Flaw::Short) => "expected a process, a type, a function and a value".into(),
+        Err(flaw) => flaw.to_string(),
+    };
+    if line.terminated {
+        return Err(ReadError::new(line.number, cause));
+    }
+    ending.torn_line = Some(line.number);
+    Ok(())
 }
 
 fn is_word(value: Value<'_>) -> bool {

@@ -74,6 +74,7 @@ fn every_spelling_gives_the_same_operations() {
     for text in spellings {
         let saved = [
             text.replace('\n', "\r\n"),
+            text.replace('\n', "\r"),
             text.replace('\n', "\n\n"),
             format!("\u{feff}{text}"),
             format!("\n \n{}", text.trim_end()),
