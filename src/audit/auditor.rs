@@ -54,14 +54,14 @@ impl<'a> Auditor<'a> {
     pub async fn try_everything(&self) -> Result<Vec<(Cell, Outcome)>> {
         let terrain = self.stage.settings.terrain()?;
         let situations = Situation::possible(&terrain, self.stage.can());
-        let watch = |situation: &Situation| Job {
+        let watch = |(situation, sighting): (&Situation, usize)| Job {
             situation: situation.to_string(),
             trial: None,
-            scenes: situation.watching(&terrain).into(),
+            scenes: situation.watching(&terrain, sighting).into(),
         };
         let watches = situations
             .iter()
-            .flat_map(|situation| (0..SIGHTINGS).map(move |_| situation))
+            .flat_map(|situation| (0..SIGHTINGS).map(move |sighting| (situation, sighting)))
             .map(watch);
         let watched = self.play_all("watching", watches.collect()).await?;
         if watched.len() < situations.len() * SIGHTINGS {

@@ -1,6 +1,7 @@
 //! Tests of the command against real servers. A missing server fails them.
 
 mod aiming;
+mod defects;
 mod etcd;
 mod lifecycle;
 mod misuse;

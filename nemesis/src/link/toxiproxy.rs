@@ -18,6 +18,8 @@ use tokio::time::{Instant, sleep};
 use toxiproxy_rust::{client::Client, proxy::ProxyPack};
 
 const FOR_EVER: Duration = Duration::from_secs(24 * 3600);
+/// Toxiproxy closes an unused connection after 15 s, which would race with a call on it.
+const IDLE: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(20);
 
 pub struct Toxiproxy {
@@ -43,6 +45,7 @@ impl Toxiproxy {
         let http = spawn_blocking(|| {
             reqwest::Client::builder()
                 .no_proxy()
+                .pool_idle_timeout(IDLE)
                 .timeout(PATIENCE)
                 .build()
         });

@@ -90,7 +90,7 @@ impl Explorer {
             && let Some(situation) = self.unwatched.pop_front()
         {
             self.early_watches = self.early_watches.saturating_sub(1);
-            return Errand::Watch(situation, situation.watching(&self.terrain).into());
+            return Errand::Watch(situation, situation.watching(&self.terrain, 0).into());
         }
         let untried = &self.untried;
         let urgency = |candidate: &Candidate| {

@@ -20,7 +20,7 @@ use std::time::Duration;
 /// The longest outage, in leases: enough for a rival to take over, and short of the back-off that
 /// would make an honest client miss the recovery bound.
 const OUTAGE: f64 = 1.6;
-const EXPLORING: f64 = 7.0;
+const EXPLORING: f64 = 6.0;
 /// A plan leaves this much for the service to recover from each fault.
 const RECOVERING: Duration = Duration::from_millis(500);
 const SHORT_HOLD: Duration = Duration::from_millis(40);
@@ -93,40 +93,20 @@ pub fn aimed(terrain: &Terrain, seed: u64, duration: Duration) -> Vec<Act> {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let mut acts = Vec::new();
     let mut left = duration;
-    let mut upsets = Vec::new();
     while !left.is_zero() {
         let mut spell = terrain.leases(EXPLORING);
         if left < spell + terrain.leases(2.0) {
             spell = left;
         }
-        acts.push(Act::Explore(spell));
         left -= spell;
         let mut faults = Vec::new();
-        while faults.len() < 3 && left >= terrain.leases(2.0) {
-            if upsets.is_empty() {
-                upsets = server_kinds(terrain, acts.len() == 1, &mut rng);
+        for fault in server_faults(terrain, acts.is_empty(), &mut rng) {
+            if left >= terrain.leases(1.0) {
+                left = left.saturating_sub(fault.after + fault.lasts + RECOVERING);
+                faults.push(fault);
             }
-            let Some(kind) = upsets.pop() else { break };
-            let target = *terrain
-                .server_targets(kind)
-                .choose(&mut rng)
-                .expect("the kind has targets");
-            let mut fault = terrain.draw_fault(kind, target, &mut rng);
-            fault.after = terrain.leases(rng.random_range(0.1..0.5));
-            if rng.random_bool(0.7) {
-                (fault.keep, fault.linger) = (Keep::Everyone, terrain.leases(0.2));
-            }
-            // A leader that serves on while it is replaced loses writes, if anything does.
-            if acts.len() == 1 && kind == Kind::Partition && terrain.clustered {
-                fault = Fault {
-                    after: fault.after,
-                    lasts: terrain.leases(OUTAGE),
-                    ..Fault::new(kind, Target::Leader)
-                };
-            }
-            left = left.saturating_sub(fault.after + fault.lasts + RECOVERING);
-            faults.push(fault);
         }
+        acts.push(Act::Explore(spell));
         if !faults.is_empty() {
             acts.push(Act::Scene(terrain.traffic(
                 SHORT_HOLD,
@@ -138,15 +118,40 @@ pub fn aimed(terrain: &Terrain, seed: u64, duration: Duration) -> Vec<Act> {
     acts
 }
 
-/// A shuffled round of the kinds that can hit a server. A short run gets only the harsh ones.
-fn server_kinds(terrain: &Terrain, harsh_only: bool, rng: &mut ChaCha8Rng) -> Vec<Kind> {
-    let mut kinds = terrain.faults.clone();
-    kinds.retain(|&kind| !terrain.server_targets(kind).is_empty());
-    kinds.retain(|kind| !harsh_only || !matches!(kind, Kind::Latency | Kind::Reset));
-    kinds.shuffle(rng);
-    // The last goes first: a cluster's partition must not wait for the end of a short run.
-    kinds.sort_by_key(|&kind| harsh_only && terrain.clustered && kind == Kind::Partition);
-    kinds
+/// One of each kind that can hit a server. The first round may be a run's only one, so it keeps
+/// to the harsh kinds.
+fn server_faults(terrain: &Terrain, is_first: bool, rng: &mut ChaCha8Rng) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    for &kind in &terrain.faults {
+        let is_left_out = is_first && matches!(kind, Kind::Latency | Kind::Reset);
+        let Some(&target) = terrain
+            .server_targets(kind)
+            .choose(rng)
+            .filter(|_| !is_left_out)
+        else {
+            continue;
+        };
+        let mut fault = terrain.draw_fault(kind, target, rng);
+        fault.after = terrain.leases(rng.random_range(0.1..0.5));
+        if rng.random_bool(0.7) {
+            (fault.keep, fault.linger) = (Keep::Everyone, terrain.leases(0.2));
+        }
+        faults.push(fault);
+    }
+    faults.shuffle(rng);
+    // A leader that serves on while it is replaced loses writes, if anything does.
+    if is_first && terrain.clustered && faults.iter().any(|fault| fault.kind == Kind::Partition) {
+        let (after, lasts) = (terrain.leases(0.2), terrain.leases(OUTAGE));
+        faults.insert(
+            0,
+            Fault {
+                after,
+                lasts,
+                ..Fault::new(Kind::Partition, Target::Leader)
+            },
+        );
+    }
+    faults
 }
 
 /// Short holds, and a process or network fault on a random target about every two leases.

@@ -85,12 +85,14 @@ impl Situation {
     }
 
     /// A scene without faults in which to watch the subject. It follows a [`warm_up`].
-    pub fn watching(self, terrain: &Terrain) -> [Scene; 2] {
+    /// Each `sighting` has other times, so that steps which depend on them do not show in all.
+    pub fn watching(self, terrain: &Terrain, sighting: usize) -> [Scene; 2] {
         let mut scene = self.scene(terrain);
         let subject = self.ahead(terrain);
         // A slow client must have time for all its messages before the lock is free.
         for part in &mut scene.parts[..subject] {
-            part.hold = part.hold.max(terrain.leases(0.15));
+            part.hold =
+                part.hold.max(terrain.leases(0.15)) + terrain.leases(0.073 * sighting as f64);
         }
         if self == Self::Holder {
             scene.parts[subject].hold = terrain.leases(0.9);
