@@ -45,6 +45,14 @@ impl Rig {
         }
     }
 
+    async fn leader(&self) -> usize {
+        loop {
+            if let Some(leader) = self.service.leader().await {
+                return leader;
+            }
+        }
+    }
+
     async fn ask(&self, server: usize, path: &str, request: Value) -> Value {
         ask(self.service.addresses()[server], path, request).await
     }
@@ -78,12 +86,7 @@ async fn grpc(server: SocketAddr, method: &str, message: &[u8]) -> String {
 #[tokio::test]
 async fn a_cut_off_leader_of_five_is_replaced_and_catches_up() {
     on_ensemble(5, async |rig| {
-        // Its own dialling and the others' go through different links, and both must be cut.
-        let leader = loop {
-            if let Some(leader) = rig.service.leader().await {
-                break leader;
-            }
-        };
+        let leader = rig.leader().await;
         let others = (0..5).filter(|&server| server != leader);
         let ends = others
             .clone()
@@ -101,6 +104,26 @@ async fn a_cut_off_leader_of_five_is_replaced_and_catches_up() {
         assert!(!rig.service.is_ready().await);
         rig.network.repair(cut.unwrap()).await.unwrap();
         assert_eq!(count(leader).await, "1");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_renewal_is_answered_by_a_server_that_becomes_the_leader_meanwhile() {
+    on_ensemble(3, async |rig| {
+        let lease = rig.ask(0, "lease/grant", json!({"TTL": 100})).await["ID"].take();
+        let leader = rig.leader().await;
+        rig.service.servers()[leader].kill().await;
+        let renew = async |offset: usize| {
+            let server = rig.service.addresses()[(leader + offset) % 3];
+            let request = Request::post(format!("http://{server}/v3/lease/keepalive"))
+                .body(Body::from(json!({"ID": lease}).to_string()));
+            let reply = Client::new().request(request.unwrap()).await.unwrap();
+            let reply = hyper::body::to_bytes(reply).await.unwrap();
+            let reply: Value = serde_json::from_slice(&reply).unwrap();
+            assert_eq!(reply["result"]["TTL"], "100", "{reply}");
+        };
+        tokio::join!(renew(1), renew(2));
     })
     .await;
 }

@@ -32,12 +32,17 @@ impl Peers {
         for from in 0..ports.len() {
             let folder = launch::folder(site, from);
             fs::create_dir_all(&folder)?;
-            for (to, ports) in ports.iter().enumerate().filter(|&(to, _)| to != from) {
-                let dialects: Dialects = Box::new(|| Box::new(Opaque));
-                let link = site
-                    .network
-                    .link_servers((from, to), ports.peer.address(), Duration::ZERO, dialects)
-                    .await?;
+            for (to, ports) in ports.iter().enumerate() {
+                // A server that was passing a renewal to the leader when it became the leader
+                // dials itself, which no fault should hinder.
+                let mut link = ports.peer.address();
+                if to != from {
+                    let dialects: Dialects = Box::new(|| Box::new(Opaque));
+                    link = site
+                        .network
+                        .link_servers((from, to), link, Duration::ZERO, dialects)
+                        .await?;
+                }
                 let path = folder.join(socket(to));
                 let listener = UnixListener::bind(&path).with_context(|| {
                     format!("cannot listen on {}; try a shorter TMPDIR", path.display())
