@@ -149,7 +149,7 @@ fn promise(trial: &Trial) -> f64 {
     let Some(step) = &trial.step else {
         return match (trial.situation, trial.blow) {
             (Holder, Blow::Partition | Blow::Pause) | (_, Blow::Kill | Blow::Expire) => 0.0,
-            (Holder, Blow::PauseAlone) | (_, Blow::Reset) => 2.0,
+            (Holder, Blow::PauseAlone) | (_, Blow::Reset | Blow::ExpireSlow) => 2.0,
             _ => 3.5,
         };
     };

@@ -35,6 +35,8 @@ pub enum Blow {
     PauseAlone,
     Kill,
     Expire,
+    /// Of a waiter, whose link is then slow when the lock comes free.
+    ExpireSlow,
     Partition,
     PartitionOut,
     PartitionIn,
@@ -56,10 +58,11 @@ impl Blow {
     ];
 
     /// Tried between messages, on a holder and on a waiter.
-    pub const AT_REST: [Self; 9] = [
+    pub const AT_REST: [Self; 10] = [
         Self::Partition,
         Self::Pause,
         Self::Expire,
+        Self::ExpireSlow,
         Self::Kill,
         Self::Reset,
         Self::Latency,
@@ -74,7 +77,7 @@ impl Blow {
             Self::DelayRival | Self::DelayLease | Self::DelayCut => Kind::Delay,
             Self::Pause | Self::PauseAlone => Kind::Pause,
             Self::Kill => Kind::Kill,
-            Self::Expire => Kind::Expire,
+            Self::Expire | Self::ExpireSlow => Kind::Expire,
             Self::Partition | Self::PartitionOut | Self::PartitionIn => Kind::Partition,
             Self::Latency => Kind::Latency,
             Self::Reset => Kind::Reset,
@@ -84,6 +87,7 @@ impl Blow {
     fn is_allowed(self, terrain: &Terrain) -> bool {
         terrain.faults.contains(&self.kind())
             && (self != Self::DelayCut || terrain.faults.contains(&Kind::Partition))
+            && (self != Self::ExpireSlow || terrain.faults.contains(&Kind::Latency))
     }
 }
 
@@ -111,6 +115,7 @@ impl Trial {
         });
         trials
             .filter(|trial| trial.blow.is_allowed(terrain))
+            .filter(|trial| trial.blow != Blow::ExpireSlow || trial.situation != Situation::Holder)
             .collect()
     }
 
@@ -174,6 +179,19 @@ impl Trial {
                 }
                 .fault(terrain, waits);
                 scene.faults.push(std::mem::replace(&mut fault, cut));
+            }
+            // A grant that is no longer the waiter's own shows only inside the next one's hold.
+            Blow::ExpireSlow => {
+                let mut slow = Self {
+                    blow: Blow::Latency,
+                    ..self.clone()
+                }
+                .fault(terrain, waits);
+                (slow.after, slow.keep) = (fault.linger, Keep::Nobody);
+                for rival in &mut scene.parts[subject + 1..] {
+                    rival.hold = terrain.leases(0.6);
+                }
+                scene.faults.push(std::mem::replace(&mut fault, slow));
             }
             _ => {}
         }
