@@ -1,0 +1,3 @@
+module picklock
+
+go 1.19
