@@ -9,12 +9,13 @@ import org.redisson.config.Config;
 /**
  * Redisson's RLock (`redisson`) or RReadWriteLock (`redisson-rw`) under the watchdog, or its
  * RPermitExpirableSemaphore. Redisson reports no loss, so these ask Redis at each check.
- * `redisson-trusting` relies on the watchdog instead, and asks only before it unlocks.
+ * With `-trusting` they rely on the watchdog instead, and ask only before they unlock.
  */
 final class RedissonDriver {
   // setRetryInterval is the one setting for the pause that both old and new releases have.
   @SuppressWarnings("deprecation")
   public static void main(String[] arguments) {
+    var trusting = arguments[0].endsWith("-trusting");
     Protocol.serve(init -> {
       var config = new Config().setLockWatchdogTimeout(init.leaseMs()).setNettyThreads(2).setThreads(2);
       // The default times suit the default lease of 30 s, so they shrink with it.
@@ -30,14 +31,17 @@ final class RedissonDriver {
             List.of("timeout", "workers", "cancel", "permits"),
             name -> new Semaphore(client.getPermitExpirableSemaphore(name), init));
       }
-      if (arguments[0].equals("redisson-rw")) {
+      if (arguments[0].startsWith("redisson-rw")) {
         return new Protocol.Library(
             List.of("timeout", "workers", "cancel", "permits", "reenter", "shared", "downgrade"),
-            name -> new Watched(client.getReadWriteLock(name).writeLock(), client.getReadWriteLock(name).readLock(), false));
+            name -> {
+              var lock = client.getReadWriteLock(name);
+              return new Watched(lock.writeLock(), lock.readLock(), trusting);
+            });
       }
       return new Protocol.Library(
           List.of("timeout", "workers", "cancel", "permits", "reenter"),
-          name -> new Watched(client.getLock(name), null, arguments[0].equals("redisson-trusting")));
+          name -> new Watched(client.getLock(name), null, trusting));
     });
   }
 
