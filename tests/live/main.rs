@@ -3,6 +3,7 @@
 mod aiming;
 mod defects;
 mod etcd;
+mod go_driver;
 mod lifecycle;
 mod misuse;
 mod processes;
