@@ -50,7 +50,11 @@ impl<'a> Agenda<'a> {
                 }))
             };
             let is_listed = subject.regression || plan.seeds.is_some();
-            subject.unplayed = if is_listed { seeds().count() as u64 } else { 0 };
+            subject.unplayed = if is_listed {
+                seeds().count() as u64
+            } else {
+                u64::from(subject.runs.total() == 0)
+            };
             queues.push(Queue {
                 seeds: seeds().peekable(),
                 started: subject.runs.total(),

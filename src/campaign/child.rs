@@ -15,6 +15,9 @@ use tokio::process::Command;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
+const COMPLAINT: &str = "error: ";
+const LAST_LINES: usize = 4;
+
 /// How to start children, and when to end them.
 pub struct Launcher {
     pub program: PathBuf,
@@ -70,11 +73,14 @@ fn contents(mut file: File) -> io::Result<String> {
 }
 
 fn no_verdict(status: i32, errors: &str) -> Answer {
-    let last_words = match errors.split_once("error: ") {
-        Some((_, message)) => message.trim().to_owned(),
-        None => Vec::from_iter(errors.lines().rev().take(3)).join(" / "),
+    let lines = Vec::from_iter(errors.lines());
+    let reason = match lines.iter().position(|line| line.starts_with(COMPLAINT)) {
+        Some(first) => lines[first..].join(" ").replacen(COMPLAINT, "", 1),
+        None => format!(
+            "picklock ended with status {status} and no verdict, after: {}",
+            lines[lines.len().saturating_sub(LAST_LINES)..].join(" ")
+        ),
     };
-    let reason = format!("picklock ended with status {status} and no verdict: {last_words}");
     Answer {
         judgement: Judgement::new(Vec::new(), Vec::new(), Stats::default(), vec![reason]),
         seconds: Seconds::default(),

@@ -16,6 +16,8 @@ mod seeds;
 mod shard;
 mod sources;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 pub use conduct::conduct;

@@ -50,6 +50,7 @@ pub struct Entry {
 impl Plan {
     /// Flags go over a subject's table in `file`, and that over the file's top level.
     pub fn new(flags: RunFlags, own: CampaignOptions, mut file: toml::Table) -> Result<Self> {
+        check_places(&file)?;
         let section = file.remove("campaign").map(toml::Value::try_into);
         let section = section.transpose();
         let mut section: CampaignOptions = section
@@ -118,6 +119,25 @@ impl Plan {
             json: common.json,
         })
     }
+}
+
+/// Tells a key in the wrong part of the file from a misspelt one.
+fn check_places(file: &toml::Table) -> Result<()> {
+    fn is_flag<A: clap::Args>(key: &str) -> bool {
+        let command = A::augment_args(clap::Command::default());
+        command
+            .get_arguments()
+            .any(|arg| arg.get_long() == Some(key))
+    }
+    if let Some(key) = file.keys().find(|key| is_flag::<CampaignOptions>(key)) {
+        misuse!("{FILE_NAME}: `{key}` belongs under [campaign]");
+    }
+    let section = file.get("campaign").and_then(toml::Value::as_table);
+    let mut keys = section.into_iter().flat_map(toml::Table::keys);
+    if let Some(key) = keys.find(|key| *key != "lock" && is_flag::<Options>(key)) {
+        misuse!("{FILE_NAME}: `{key}` belongs above [campaign], or in a [[campaign.subject]]");
+    }
+    Ok(())
 }
 
 /// Applies `NAME` or `NAME:KIND`. False if nothing has that name.

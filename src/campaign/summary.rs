@@ -52,7 +52,7 @@ pub struct Subject {
     /// Why the status is `inconclusive` or `no-longer-fails`.
     pub reasons: Vec<String>,
     pub runs: Runs,
-    /// Listed seeds that are still to be played.
+    /// Listed seeds that are still to be played. Without a list, 1 until it has had a run.
     pub unplayed: u64,
     /// The time that its runs took, added up.
     pub seconds: f64,

@@ -5,7 +5,7 @@ use crate::support::{Ran, Sandbox};
 use serde_json::json;
 use std::process::{Child, Command};
 
-fn signal(id: u32, name: &str) {
+pub fn signal(id: u32, name: &str) {
     assert!(
         Command::new("sh")
             .args(["-c", &format!("kill -s {name} {id}")])

@@ -2,6 +2,7 @@
 
 mod aiming;
 mod defects;
+mod campaign;
 mod etcd;
 mod go_driver;
 mod lifecycle;
