@@ -85,7 +85,8 @@ impl Conductor<'_> {
                 launcher.cut.cancel();
             }
             let now = Instant::now();
-            if running.is_empty() || (running.len() < self.pace.limit() && now >= next_start) {
+            if running.is_empty() || (now >= next_start && self.pace.has_room_beside(running.len()))
+            {
                 let task = first.take().or_else(|| self.next_task());
                 match task.filter(|_| !launcher.cut.is_cancelled()) {
                     Some(task) => {

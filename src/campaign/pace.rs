@@ -6,6 +6,7 @@ use std::time::Duration;
 const MOST_RUNS_PER_CORE: usize = 3;
 /// About the processor time that a run takes to start its servers and clients.
 const START_BURST: Duration = Duration::from_secs(3);
+const MEMORY_FOR_A_RUN: u64 = 3 << 29;
 const MOST_PATIENCE: usize = 16;
 
 /// Adds a run after a calm stretch, and takes a third away after a stall.
@@ -35,8 +36,13 @@ impl Pace {
         }
     }
 
+    #[cfg(test)]
     pub fn limit(&self) -> usize {
         self.limit
+    }
+
+    pub fn has_room_beside(&self, running: usize) -> bool {
+        running < self.least || (running < self.limit && free_memory() >= MEMORY_FOR_A_RUN)
     }
 
     pub fn era(&self) -> u64 {
@@ -63,4 +69,13 @@ impl Pace {
             self.calm_runs = 0;
         }
     }
+}
+
+/// The machine's or the container's, whichever is less.
+fn free_memory() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let limits = system.cgroup_limits();
+    let allowed = limits.map_or(u64::MAX, |it| it.total_memory.saturating_sub(it.rss));
+    allowed.min(system.available_memory())
 }
