@@ -22,9 +22,11 @@ RUN apt-get update -qq \
     && install -d -o picklock -g picklock /work /work/picklock-runs
 
 FROM ${RUST} AS build
+ARG PROFILE=release
 WORKDIR /source
 COPY . .
-RUN --mount=type=cache,target=/source/target cargo install --locked --path . --root /out
+RUN --mount=type=cache,target=/source/target \
+    cargo install --locked --path . --profile "${PROFILE}" --root /out
 
 FROM servers
 COPY --from=toxiproxy /out/server /usr/local/bin/toxiproxy-server
