@@ -7,7 +7,7 @@ use picklock_checker::Verdict;
 use serde_json::{Value, json};
 use std::fs;
 
-const QUICK: &str = "--lock zk-fenced --faults none --lease 1s --locks 1 --duration 1s";
+const QUICK: &str = "--lock redis-lease --faults none --lease 1s --locks 1 --duration 1s";
 
 fn seeds(sandbox: &Sandbox, out: &str) -> Vec<u64> {
     let runs = sandbox.lines(&format!("{out}/runs.jsonl"));
@@ -27,7 +27,7 @@ fn a_killed_campaign_leaves_no_process_and_resumes() {
     let campaign = sandbox.command(&arguments).spawn().unwrap();
     eventually("the second run is under way", || {
         sandbox
-            .path("night/runs/zk-fenced-seed2/history.jsonl")
+            .path("night/runs/redis-lease-seed2/history.jsonl")
             .exists()
     });
     let mut family = Family::default();
@@ -49,12 +49,12 @@ fn a_killed_campaign_leaves_no_process_and_resumes() {
 fn the_budget_ends_a_run_that_would_outlast_it() {
     let sandbox = Sandbox::new();
     let result = sandbox.result(
-        "campaign --lock zk-fenced --faults none --locks 1 --duration 20h --jobs 1 --budget 3s --out night",
+        "campaign --lock redis-lease --faults none --locks 1 --duration 20h --jobs 1 --budget 3s --out night",
         3,
     );
     assert_eq!(
         result["reasons"],
-        json!(["zk-fenced: no run was played to its end"])
+        json!(["redis-lease: no run was played to its end"])
     );
     assert_eq!(result, sandbox.json("night/result.json"));
     assert_eq!(entries(&sandbox, "night/runs"), 0);
@@ -63,18 +63,18 @@ fn the_budget_ends_a_run_that_would_outlast_it() {
 #[test]
 fn shards_play_regressions_first_and_add_up() {
     let sandbox = Sandbox::new();
-    let cut = json!({"fault": "partition", "target": "holder", "after": "100ms", "lasts": "3s"});
+    let kill = json!({"fault": "kill", "target": "holder", "after": "100ms", "lasts": "100ms"});
     let parts = json!([{"client": 0, "hold": "3s"}, {"client": 1}]);
     fs::create_dir(sandbox.path("known")).unwrap();
     sandbox.write_schedule(
-        "known/cut.json",
-        "zk-poll",
-        json!([{"parts": parts, "faults": [cut]}]),
+        "known/kill.json",
+        "redis-setnx",
+        json!([{"parts": parts, "faults": [kill]}]),
     );
     sandbox.write(
         "picklock.toml",
         "\u{feff}stop-on-finding = true\r\n[campaign]\r\nseeds = '0-1'\r\njobs = 1\r\n\
-         regressions = ['known']\r\nexpect = ['known/cut.json:double-holder']\r\n",
+         regressions = ['known']\r\nexpect = ['known/kill.json:stall']\r\n",
     );
     let shard = |index| {
         sandbox.result(
@@ -91,7 +91,7 @@ fn shards_play_regressions_first_and_add_up() {
     assert_eq!(shard(1)["subjects"][0]["status"], "fails-as-expected");
     assert_eq!(
         sandbox.lines("all/1/runs.jsonl")[0]["subject"],
-        "known/cut.json"
+        "known/kill.json"
     );
     assert_eq!(merged().judgement.reasons, ["shard 0/2 is missing"]);
     assert_eq!(shard(0)["subjects"][0]["status"], "elsewhere");
@@ -100,14 +100,14 @@ fn shards_play_regressions_first_and_add_up() {
     let history = merged.groups[0].kept[0].join("history.jsonl");
     sandbox
         .run(&format!("check all/{}", history.display()))
-        .expect(1, "double-holder");
+        .expect(1, "stall");
 }
 
 #[test]
 fn a_finding_is_kept_and_shrunk() {
     let sandbox = Sandbox::new();
     let result = sandbox.result(
-        "campaign --lock zk-poll --faults partition --lease 1s --duration 90s --seeds 1 --stop-on-finding --out night",
+        "campaign --lock redis-setnx --faults kill --locks 2 --lease 500ms --duration 90s --seeds 1 --stop-on-finding --out night",
         1,
     );
     let group = &result["groups"][0];
@@ -121,7 +121,9 @@ fn a_finding_is_kept_and_shrunk() {
     let shrunk = stored(&group["shrunk"]);
     assert!(kinds(&shrunk).contains(&kinds(&result)[0]));
     let junit = fs::read_to_string(sandbox.path("night/junit.xml")).unwrap();
-    assert!(junit.contains("failures=\"1\"") && junit.contains("picklock replay shrunk/zk-poll-"));
+    assert!(
+        junit.contains("failures=\"1\"") && junit.contains("picklock replay shrunk/redis-setnx-")
+    );
 }
 
 #[test]
@@ -133,7 +135,7 @@ fn a_broken_driver_is_given_up_and_its_words_stay_text() {
         format!("read -r line; printf '%s\\n' '{reply}'; read -r line"),
     );
     let ran: Ran = sandbox.run(
-        "campaign --driver 'sh broken.sh #\u{1b}[2J<i>' --service zookeeper --budget 8h --jobs 1 --keep 1 --out night",
+        "campaign --driver 'sh broken.sh #\u{1b}[2J<i>' --service redis --budget 8h --jobs 1 --keep 1 --out night",
     );
     ran.expect(3, "3 of 3 runs were inconclusive");
     let junit = fs::read_to_string(sandbox.path("night/junit.xml")).unwrap();
