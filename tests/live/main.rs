@@ -1,8 +1,8 @@
 //! Tests of the command against real servers. A missing server fails them.
 
 mod aiming;
-mod defects;
 mod campaign;
+mod defects;
 mod etcd;
 mod go_driver;
 mod lifecycle;
