@@ -8,6 +8,7 @@ pub mod driver;
 pub mod error;
 pub mod options;
 pub mod replay;
+pub mod report;
 pub mod run;
 pub mod schedule;
 pub mod services;

@@ -30,6 +30,8 @@ enum Command {
     Shrink(commands::shrink::Args),
     /// Many seeds and locks within a time budget: the nightly job
     Campaign(commands::campaign::Args),
+    /// One self-contained HTML page for a run, an audit or a campaign
+    Report(commands::report::Args),
     /// The built-in locks, the services and the faults
     List(commands::list::Args),
     /// What is missing on this machine, and how to get it
@@ -63,6 +65,7 @@ fn perform(command: Command) -> Result<Verdict> {
         Command::Shrink(args) => commands::shrink::run(args),
         Command::Campaign(args) => commands::campaign::run(args),
         Command::Completions { shell } => commands::completions::run(shell, Command::command()),
+        Command::Report(args) => commands::report::run(args),
         Command::List(args) => commands::list::run(args),
         Command::Doctor(args) => commands::doctor::run(args),
         Command::Driver { lock } => {

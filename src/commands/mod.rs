@@ -8,5 +8,6 @@ pub mod doctor;
 pub mod list;
 mod live;
 pub mod replay;
+pub mod report;
 pub mod run;
 pub mod shrink;

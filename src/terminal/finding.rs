@@ -154,7 +154,7 @@ fn closing(judgement: &Judgement) -> String {
     )
 }
 
-pub(super) fn headline(verdict: Verdict) -> StyledObject<String> {
+pub fn headline(verdict: Verdict) -> StyledObject<String> {
     let word = style(verdict.to_string().to_uppercase()).bold();
     match verdict {
         Verdict::Pass => word.green(),
@@ -174,7 +174,7 @@ fn tally(title: &str, faults: &BTreeMap<String, u64>) -> String {
     wrap(&format!("{title}: {}.", counts.join(", ")), "")
 }
 
-pub(super) fn count(number: u64, noun: &str) -> String {
+pub fn count(number: u64, noun: &str) -> String {
     match number {
         0 => format!("no {noun}s"),
         1 => format!("1 {noun}"),

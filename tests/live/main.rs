@@ -10,6 +10,7 @@ mod misuse;
 mod processes;
 mod recipes;
 mod redis;
+mod report;
 mod services;
 mod sql;
 mod support;
