@@ -15,5 +15,7 @@ pub mod services;
 pub mod settings;
 pub mod shrink;
 pub mod terminal;
+pub mod testing;
 pub mod text;
 pub mod tools;
+pub mod vet;

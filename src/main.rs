@@ -22,6 +22,8 @@ enum Command {
     Run(commands::run::Args),
     /// Every fault at every step of one lock's exchange with its service
     Audit(commands::audit::Args),
+    /// Check a new driver against the protocol, with no faults
+    Vet(commands::vet::Args),
     /// Judge a recorded history
     Check(commands::check::Args),
     /// Play a saved schedule again, and say how often the finding came back
@@ -65,6 +67,7 @@ fn perform(command: Command) -> Result<Verdict> {
         Command::Shrink(args) => commands::shrink::run(args),
         Command::Campaign(args) => commands::campaign::run(args),
         Command::Completions { shell } => commands::completions::run(shell, Command::command()),
+        Command::Vet(args) => commands::vet::run(args),
         Command::Report(args) => commands::report::run(args),
         Command::List(args) => commands::list::run(args),
         Command::Doctor(args) => commands::doctor::run(args),

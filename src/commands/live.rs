@@ -20,10 +20,7 @@ pub fn perform<T>(
     job: impl AsyncFnOnce(&Controls) -> Result<T>,
 ) -> Result<T> {
     bypass_http_proxies();
-    // One thread carries the links and the history, so that a stall of either is seen as one.
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = picklock::run::runtime()?;
     let progress = Arc::new(Progress::default());
     let listener = progress.clone();
     let controls = Controls {

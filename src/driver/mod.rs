@@ -4,13 +4,14 @@ mod holds;
 pub(crate) mod protocol;
 mod serve;
 
+pub use anyhow::Result;
 pub use async_trait::async_trait;
 pub use holds::Holds;
 pub use picklock_histories::Mode;
 pub use picklock_nemesis::scene::Can;
+pub(crate) use serve::serve_to;
 pub use serve::{serve, serve_with};
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 use tokio::time::{Instant, sleep_until};

@@ -17,15 +17,22 @@ pub fn serve<L: Lock>() -> Result<()> {
 }
 
 pub fn serve_with(connect: Connect) -> Result<()> {
+    serve_to(connect, std::io::stdout())
+}
+
+pub(crate) fn serve_to(connect: Connect, replies: impl Write) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let ended = runtime.block_on(answer_requests(connect));
+    let ended = runtime.block_on(answer_requests(connect, replies));
     runtime.shutdown_background();
     ended
 }
 
-async fn answer_requests(connect: Connect) -> Result<()> {
+async fn answer_requests(connect: Connect, mut replies: impl Write) -> Result<()> {
+    let mut send = |reply: &Reply| -> Result<()> {
+        Ok(replies.write_all((serde_json::to_string(reply)? + "\n").as_bytes())?)
+    };
     let mut lines = BufReader::new(stdin()).lines();
     let Some(first) = lines.next_line().await? else {
         return Ok(());
@@ -87,12 +94,4 @@ async fn answer(lock: Arc<dyn Lock>, id: u64, op: Op, cancel: CancellationToken)
         Op::Init(_) => Ok(reply(false)),
     };
     answered.unwrap_or_else(|error| Reply::unknown(id, format!("{error:#}")))
-}
-
-fn send(reply: &Reply) -> Result<()> {
-    Ok(writeln!(
-        std::io::stdout(),
-        "{}",
-        serde_json::to_string(reply)?
-    )?)
 }

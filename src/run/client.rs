@@ -35,11 +35,14 @@ const EXPIRY_PATIENCE: Duration = Duration::from_secs(10);
 const PROTOCOL_HINT: &str = "A driver answers each request once, with a line such as \
     {\"id\":0,\"result\":\"ok\"} on standard output, and logs to standard error";
 
+type Requests = mpsc::UnboundedSender<Request>;
 type Replies = FramedRead<ChildStdout, LinesCodec>;
 
 pub struct Client {
     pub id: u64,
     pub can: Vec<Can>,
+    /// What it offers that the protocol has no word for.
+    pub unknown_can: Vec<String>,
     pub wire: Arc<Wire>,
     pub process: Process,
     service: Arc<dyn Service>,
@@ -51,11 +54,12 @@ pub struct Client {
 struct State {
     recorder: Option<Arc<Recorder>>,
     /// `None` once the client has ended.
-    requests: Option<mpsc::UnboundedSender<Request>>,
+    requests: Option<Requests>,
     last_id: u64,
     /// By request; a cancel is not an operation of the history.
     open: BTreeMap<u64, Option<Open>>,
     was_hit: bool,
+    last_error: Option<String>,
 }
 
 struct Open {
@@ -119,8 +123,9 @@ impl Client {
             id: 0,
             op: Op::Init(init),
         });
-        let can = match greet(&mut replies, &process, stage.settings.start_timeout).await {
-            Ok(can) => can,
+        let patience = stage.settings.start_timeout;
+        let (offers, requests) = match greet(&mut replies, requests, &process, patience).await {
+            Ok(greeted) => greeted,
             Err(error) => {
                 process.kill().await;
                 stage.network.unlink_client(id).await?;
@@ -139,7 +144,11 @@ impl Client {
         });
         let client = Arc::new(Self {
             id,
-            can,
+            can: offers.iter().filter_map(|name| name.parse().ok()).collect(),
+            unknown_can: offers
+                .into_iter()
+                .filter(|name| name.parse::<Can>().is_err())
+                .collect(),
             wire,
             process,
             service: stage.service.clone(),
@@ -218,9 +227,22 @@ impl Client {
         state.requests.is_some() && state.open.is_empty() && !state.was_hit
     }
 
+    /// The `error` of its latest reply.
+    pub fn last_error(&self) -> Option<String> {
+        self.state.lock().last_error.clone()
+    }
+
+    pub fn last_words(&self) -> String {
+        last_words(&self.log)
+    }
+
+    pub fn end_input(&self) {
+        self.state.lock().close();
+    }
+
     /// Ends its input, and kills it if it does not take the hint.
     pub async fn end(&self) {
-        self.state.lock().close();
+        self.end_input();
         let _ = timeout(FAREWELL, self.process.ended()).await;
         self.process.kill().await;
     }
@@ -230,10 +252,13 @@ impl Client {
         if state.requests.is_none() {
             return Ok(());
         }
-        let open = state
-            .open
-            .remove(&reply.id)
-            .with_context(|| format!("answered request {}, which is not open", reply.id))?;
+        let open = state.open.remove(&reply.id).with_context(|| {
+            format!(
+                "answered request {}, which is not open. {PROTOCOL_HINT}",
+                reply.id
+            )
+        })?;
+        state.last_error.clone_from(&reply.error);
         let outcome = match reply.result {
             Answer::Ok => Outcome::Ok,
             Answer::Fail => Outcome::Fail,
@@ -336,9 +361,20 @@ fn command(settings: &Settings) -> Result<Command> {
     Ok(command)
 }
 
-/// Waits for the reply to `init`. An error is a phrase about the driver.
-async fn greet(replies: &mut Replies, process: &Process, patience: Duration) -> Result<Vec<Can>> {
+/// Waits for the reply to `init`, and gives its `can`. An error is a phrase about the driver.
+async fn greet(
+    replies: &mut Replies,
+    requests: Requests,
+    process: &Process,
+    patience: Duration,
+) -> Result<(Vec<String>, Requests)> {
     let Ok(reply) = timeout(patience, next_reply(replies)).await else {
+        drop(requests);
+        if let Ok(Ok(Some(_))) = timeout(FAREWELL, next_reply(replies)).await {
+            bail!(
+                "answered init only once its input had ended. It must act on each line as it comes and flush each reply, and so must every stage of a pipeline"
+            );
+        }
         bail!(
             "did not answer init within {patience:?}. It must flush each reply; if it is just slow, raise --start-timeout"
         );
@@ -364,12 +400,7 @@ async fn greet(replies: &mut Replies, process: &Process, patience: Duration) -> 
             reply.error.unwrap_or_else(|| "it gave no cause".into())
         );
     }
-    Ok(reply
-        .can
-        .unwrap_or_default()
-        .iter()
-        .filter_map(|name| name.parse().ok())
-        .collect())
+    Ok((reply.can.unwrap_or_default(), requests))
 }
 
 /// `None` at the end of the output.

@@ -15,9 +15,12 @@ mod scratch;
 mod stage;
 mod turn;
 
+pub(crate) use client::{Client, Pending};
 pub use folder::Folder;
 pub use outcome::{Outcome, Played, Seconds};
 pub use play::play;
+pub(crate) use pulse::BEAT;
+pub(crate) use recorder::Recorder;
 pub use stage::Stage;
 
 use crate::schedule::Schedule;
@@ -78,6 +81,13 @@ impl Controls {
             ..self.clone()
         }
     }
+}
+
+/// One thread carries the links and the history, so that a stall of either is seen as one.
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
 }
 
 /// Starts the service, plays the schedule on it, and leaves the results in `folder`.

@@ -57,15 +57,21 @@ impl Stage {
 
     /// Returns once the service answers and the driver has been seen to start.
     pub async fn start(settings: &Settings, folder: &Folder, controls: &Controls) -> Result<Self> {
-        Self::check_tools(settings)?;
-        controls.status(format!("starting {}", settings.service));
-        let starting = controls
-            .interrupt
-            .run_until_cancelled(Self::launch(settings, folder, controls));
+        let starting = controls.interrupt.run_until_cancelled(async {
+            let stage = Self::launch(settings, folder, controls).await?;
+            stage.sample_driver().await.map(|()| stage)
+        });
         starting.await.context("interrupted before the run began")?
     }
 
-    async fn launch(settings: &Settings, folder: &Folder, controls: &Controls) -> Result<Self> {
+    /// Returns once the service answers, with no client yet.
+    pub(crate) async fn launch(
+        settings: &Settings,
+        folder: &Folder,
+        controls: &Controls,
+    ) -> Result<Self> {
+        Self::check_tools(settings)?;
+        controls.status(format!("starting {}", settings.service));
         // Each client takes a few descriptors for every server.
         rlimit::increase_nofile_limit(65536)?;
         let logs = std::path::absolute(folder.inner(folder::LOGS)?.path())?;
@@ -112,21 +118,24 @@ impl Stage {
                 stage.logs.display()
             );
         }
+        Ok(stage)
+    }
+
+    async fn sample_driver(&self) -> Result<()> {
         // A stranger's driver that fails its first start is reported at once.
-        let first = match settings.driver {
-            Some(_) => Client::start(&stage).await?,
-            None => stage.start_client().await?,
+        let first = match self.settings.driver {
+            Some(_) => Client::start(self).await?,
+            None => self.start_client().await?,
         };
-        if settings.permits > 1 && !first.can.contains(&Can::Permits) {
+        if self.settings.permits > 1 && !first.can.contains(&Can::Permits) {
             crate::misuse!(
                 "--permits needs a driver that can \"permits\", and this one does not offer it"
             );
         }
-        stage
-            .sample
+        self.sample
             .get_or_init(|| (first.can.clone(), first.process.cpu_time()));
-        stage.idle.lock().push(first);
-        Ok(stage)
+        self.idle.lock().push(first);
+        Ok(())
     }
 
     /// What the driver offers.
@@ -203,19 +212,19 @@ impl Stage {
         }
     }
 
-    pub(super) async fn dismiss(&self, client: &Client) {
+    pub(crate) async fn dismiss(&self, client: &Client) {
         client.end().await;
         // A dead Toxiproxy is reported by `check_alive`.
         let _ = self.network.unlink_client(client.id).await;
     }
 
     /// For clients and their workers.
-    pub(super) fn new_id(&self) -> u64 {
+    pub(crate) fn new_id(&self) -> u64 {
         self.next_id.fetch_add(1, Ordering::Relaxed)
     }
 
     /// `a` to `z`, then `a2` to `z2`, and so on.
-    pub(super) fn new_lock(&self) -> String {
+    pub(crate) fn new_lock(&self) -> String {
         let number = self.next_lock.fetch_add(1, Ordering::Relaxed);
         let letter = char::from(b'a' + (number % 26) as u8);
         if number < 26 {

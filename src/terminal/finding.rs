@@ -182,7 +182,7 @@ pub fn count(number: u64, noun: &str) -> String {
     }
 }
 
-pub(super) fn wrap(text: &str, indent: &str) -> String {
+pub fn wrap(text: &str, indent: &str) -> String {
     let options = textwrap::Options::new(WIDTH)
         .initial_indent(indent)
         .subsequent_indent(indent)

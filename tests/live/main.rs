@@ -3,6 +3,7 @@
 mod aiming;
 mod campaign;
 mod defects;
+mod cargo_test;
 mod etcd;
 mod go_driver;
 mod lifecycle;
@@ -14,4 +15,5 @@ mod report;
 mod services;
 mod sql;
 mod support;
+mod vet;
 mod zookeeper;

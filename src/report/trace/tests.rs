@@ -1,4 +1,3 @@
-
 use super::*;
 use crate::report::times::Recoveries;
 use proptest::prelude::*;
