@@ -2,7 +2,7 @@
 
 use crate::error::OrMisuse;
 use crate::misuse;
-use crate::services;
+use crate::services::{self, attach};
 use crate::settings::{Nemesis, Proxy, Settings};
 use anyhow::Result;
 use humantime::parse_duration;
@@ -26,6 +26,10 @@ pub struct Options {
     /// The service to start for a driver
     #[arg(long, value_name = "NAME")]
     pub service: Option<String>,
+    /// Use the service that already runs at these addresses, as host:port,host:port
+    #[arg(long, value_name = "ADDRESSES", conflicts_with = "servers")]
+    #[serde(skip)]
+    pub attach: Option<String>,
     /// The size of the ensemble [default: the service's smallest]
     #[arg(long, value_name = "N")]
     pub servers: Option<usize>,
@@ -146,6 +150,7 @@ impl Options {
         if self.lock.is_some() || self.driver.is_some() {
             (base.lock, base.driver) = (None, None);
         }
+        let attach = self.attach.clone();
         let mut merged = serde_json::to_value(base)?;
         if let serde_json::Value::Object(given) = serde_json::to_value(self)? {
             for (key, value) in given
@@ -155,10 +160,47 @@ impl Options {
                 merged[key] = value;
             }
         }
-        Ok(serde_json::from_value(merged)?)
+        Ok(Self {
+            attach,
+            ..serde_json::from_value(merged)?
+        })
     }
 
     pub fn settings(&self) -> Result<Settings> {
+        self.attached(self.unattached()?)
+    }
+
+    /// Takes out the kinds of fault that `--attach` rules out, unless they were asked for.
+    fn attached(&self, mut settings: Settings) -> Result<Settings> {
+        let Some(addresses) = &self.attach else {
+            return Ok(settings);
+        };
+        attach::attachment(&settings.service)?;
+        settings.attach = attach::parse_addresses(addresses)?;
+        let (given, sizes) = (settings.attach.len(), settings.service_kind()?.sizes);
+        if !settings.service_kind()?.clustered && !sizes.contains(&given) {
+            let wanted = Vec::from_iter(sizes.iter().map(usize::to_string)).join(" or ");
+            misuse!(
+                "--attach was given {given} addresses, but {} takes {wanted}",
+                settings.service
+            );
+        }
+        let (kept, left_out): (Vec<Kind>, _) = settings
+            .faults
+            .iter()
+            .partition(|&&kind| settings.may_use(kind));
+        if let Some(kind) = left_out.first().filter(|_| self.faults.is_some()) {
+            misuse!(
+                "{kind} cannot be injected safely into this attached service; take it out of the faults"
+            );
+        }
+        Ok(Settings {
+            faults: kept,
+            ..settings
+        })
+    }
+
+    fn unattached(&self) -> Result<Settings> {
         let (service, promise) = match (&self.lock, &self.driver, &self.service) {
             (Some(lock), ..) => {
                 services::lock(lock).map(|(service, lock)| (service, lock.promise))?
@@ -207,6 +249,7 @@ impl Options {
             promise: self.promise.unwrap_or(promise),
             proxy: self.proxy,
             start_timeout: self.start_timeout.unwrap_or(Duration::from_secs(30)),
+            attach: Vec::new(),
         };
         settings.validate()?;
         Ok(settings)
@@ -238,10 +281,10 @@ impl Options {
             ..Self::default()
         };
         let (duration, nemesis) = (self.duration.or(stored.duration), stored.nemesis);
-        Ok(Settings {
+        self.attached(Settings {
             duration,
             nemesis,
-            ..self.clone().over(base)?.settings()?
+            ..self.clone().over(base)?.unattached()?
         })
     }
 

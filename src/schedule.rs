@@ -61,6 +61,7 @@ impl Schedule {
             settings,
             acts: scenes.into_iter().map(Act::Scene).collect(),
         };
+        schedule.leave_out_faults();
         schedule.settings.faults = schedule.promised_faults().into_iter().collect();
         schedule
     }
@@ -91,7 +92,12 @@ impl Schedule {
 
     /// The same acts, under settings that `options` have changed.
     pub fn amended(mut self, options: &Options) -> Result<Self> {
+        let had_faults = options.faults.is_none() && !self.promised_faults().is_empty();
         self.settings = options.amend(&self.settings)?;
+        self.leave_out_faults();
+        if had_faults && self.promised_faults().is_empty() {
+            misuse!("--attach rules out every fault of this schedule");
+        }
         if options.faults.is_some() {
             for act in &mut self.acts {
                 if let Act::Scene(scene) = act {
@@ -103,6 +109,14 @@ impl Schedule {
         }
         self.validate()?;
         Ok(self)
+    }
+
+    fn leave_out_faults(&mut self) {
+        for act in &mut self.acts {
+            if let Act::Scene(scene) = act {
+                scene.faults.retain(|fault| self.settings.may_inject(fault));
+            }
+        }
     }
 
     pub fn validate(&self) -> Result<()> {

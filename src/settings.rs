@@ -1,11 +1,13 @@
 //! All that decides how a run goes, besides its scenes.
 
 use crate::misuse;
+use crate::services::attach::attachment;
 use crate::services::{self, ServiceKind};
 use anyhow::Result;
 use picklock_histories::{Header, Promise};
-use picklock_nemesis::{fault::Kind, plan::Terrain};
+use picklock_nemesis::{fault::Fault, fault::Kind, plan::Terrain};
 use serde::{Deserialize, Serialize};
+use std::net::SocketAddr;
 use std::time::Duration;
 
 const MOST_CLIENTS: usize = 1000;
@@ -49,6 +51,9 @@ pub struct Settings {
     pub proxy: Option<Proxy>,
     #[serde(with = "humantime_serde")]
     pub start_timeout: Duration,
+    /// The servers of a service that the user runs. Never stored: only the flag attaches.
+    #[serde(skip)]
+    pub attach: Vec<SocketAddr>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -86,6 +91,31 @@ impl Settings {
 
     pub fn service_kind(&self) -> Result<&'static ServiceKind> {
         services::service(&self.service)
+    }
+
+    pub fn is_attached(&self) -> bool {
+        !self.attach.is_empty()
+    }
+
+    /// False if the service is the user's own, and this kind could hit more than our clients.
+    pub fn may_use(&self, kind: Kind) -> bool {
+        let can_expire =
+            || attachment(&self.service).is_ok_and(|it| (it.can_expire)(self.attach.len()));
+        !self.is_attached() || kind != Kind::Expire || can_expire()
+    }
+
+    pub fn may_inject(&self, fault: &Fault) -> bool {
+        self.may_use(fault.kind) && (fault.target.is_client() || !self.is_attached())
+    }
+
+    /// The faults that attaching rules out, in words.
+    pub fn left_out(&self) -> Vec<String> {
+        let name = |&kind: &Kind| match (self.may_use(kind), kind.can_hit_servers()) {
+            (false, _) => Some(kind.to_string()),
+            (true, true) if self.is_attached() => Some(format!("{kind} of servers")),
+            (true, _) => None,
+        };
+        Kind::ALL.iter().filter_map(name).collect()
     }
 
     pub fn header(&self) -> Header {
@@ -126,7 +156,7 @@ impl Settings {
             lease: self.lease,
             clients: self.layout().clients_per_lane,
             permits: self.permits as usize,
-            servers: self.servers,
+            servers: if self.is_attached() { 0 } else { self.servers },
             clustered: self.service_kind()?.clustered,
             faults: self.faults.clone(),
         })

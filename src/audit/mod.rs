@@ -21,6 +21,9 @@ pub struct Audit {
     pub subject: String,
     pub service: String,
     pub proxy: Proxy,
+    /// The faults that `--attach` ruled out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults_left_out: Vec<String>,
     pub seconds: f64,
     pub cells: Vec<Cell>,
 }
@@ -62,6 +65,7 @@ pub async fn audit(settings: &Settings, folder: &Folder, controls: &Controls) ->
         subject: settings.subject().to_owned(),
         service: settings.service.clone(),
         proxy,
+        faults_left_out: settings.left_out(),
         seconds: controls.began.elapsed().as_millis() as f64 / 1000.0,
         cells: results.into_iter().map(|(cell, _)| cell).collect(),
     };

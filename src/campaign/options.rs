@@ -94,6 +94,7 @@ impl clap::Args for RunFlags {
                     "A shell command that speaks the driver protocol; needs --service; may be repeated",
                 )
             })
+            .mut_arg("attach", |arg| arg.hide(true).value_parser(refuse_attach))
             .mut_arg("seed", |arg| {
                 arg.help("Count seeds up from this one [default: a fresh one]")
             })
@@ -108,6 +109,10 @@ impl clap::Args for RunFlags {
     fn augment_args_for_update(command: Command) -> Command {
         Self::augment_args(command)
     }
+}
+
+fn refuse_attach(_: &str) -> Result<String, &'static str> {
+    Err("a campaign starts its own services; attach with run or audit")
 }
 
 impl clap::FromArgMatches for RunFlags {

@@ -40,6 +40,7 @@ pub fn page(folder: &Path) -> Result<Page> {
     let subject = format!("{} on {}", audit.subject, audit.service);
     let mut page = Page::new("audit", subject, &audit.judgement, body);
     page.facts[0] = ("Cells failed", format!("{failed} of {}", cells.len()));
+    page.note_left_out(&audit.faults_left_out);
     Ok(page)
 }
 

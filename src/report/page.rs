@@ -61,6 +61,15 @@ impl Page {
         }
     }
 
+    pub fn note_left_out(&mut self, faults: &[String]) {
+        if !faults.is_empty() {
+            let faults = faults.join(", ");
+            self.notes.push(format!(
+                "The service was attached, so these faults were left out: {faults}."
+            ));
+        }
+    }
+
     pub fn render(&self) -> String {
         let subject = clip(&self.subject);
         let page = html! {

@@ -24,8 +24,11 @@ struct Scheduled {
     settings: Settings,
 }
 
+/// What only some results have.
 #[derive(Default, Deserialize)]
-struct Replayed {
+#[serde(default)]
+struct Extras {
+    faults_left_out: Vec<String>,
     runs: Option<usize>,
     reproduced: Option<usize>,
 }
@@ -49,16 +52,14 @@ pub fn page(folder: &Path) -> Result<Page> {
         page.facts.extend(terms(&settings));
     }
     let result = folder.join(folder::RESULT);
-    if result.exists()
-        && let Replayed {
-            runs: Some(runs),
-            reproduced: Some(reproduced),
-        } = read_json(&result)?
-    {
+    let extras: Option<Extras> = result.exists().then(|| read_json(&result)).transpose()?;
+    let extras = extras.unwrap_or_default();
+    if let Some((reproduced, runs)) = extras.reproduced.zip(extras.runs) {
         page.kind = "replay";
         page.facts
             .push(("Reproduced", format!("{reproduced} of {runs}")));
     }
+    page.note_left_out(&extras.faults_left_out);
     Ok(page)
 }
 

@@ -17,6 +17,9 @@ pub struct Outcome {
     pub service: String,
     pub seed: u64,
     pub proxy: Proxy,
+    /// The faults that `--attach` ruled out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults_left_out: Vec<String>,
     pub folder: PathBuf,
     pub seconds: Seconds,
     /// The steps that client 0 took in the last scene.

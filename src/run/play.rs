@@ -114,6 +114,7 @@ pub async fn play(
         service: settings.service.clone(),
         seed: settings.seed,
         proxy: stage.proxy,
+        faults_left_out: settings.left_out(),
         folder: folder.path().to_owned(),
         seconds,
         steps: ended.unwrap_or_default(),

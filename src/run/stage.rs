@@ -4,6 +4,7 @@ use super::Controls;
 use super::client::Client;
 use super::folder::{self, Folder};
 use super::scratch::Scratch;
+use crate::services::attach::Attached;
 use crate::services::{Service, Site};
 use crate::settings::{Proxy, Settings};
 use crate::tools::TOXIPROXY;
@@ -27,6 +28,8 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 const PROBE_PAUSE: Duration = Duration::from_millis(25);
 /// The processor time that may go into starting clients when their number is left open.
 const START_BUDGET: Duration = Duration::from_secs(6);
+/// ZooKeeper takes 60 connections from one address by default.
+const MOST_ATTACHED_LANES: usize = 6;
 
 pub struct Stage {
     pub settings: Settings,
@@ -51,6 +54,7 @@ impl Stage {
             .service_kind()?
             .tools
             .iter()
+            .filter(|_| !settings.is_attached())
             .chain(proxy)
             .try_for_each(|tool| tool.require().map(drop))
     }
@@ -98,8 +102,21 @@ impl Stage {
             servers: settings.servers,
             lease: settings.lease,
         };
+        let service = if settings.is_attached() {
+            let left_out = settings.left_out().join(", ");
+            controls.notice(format!("Faults left out: {left_out}"));
+            Attached::open(
+                &settings.service,
+                &settings.attach,
+                settings.lease,
+                controls,
+            )
+            .await?
+        } else {
+            (settings.service_kind()?.start)(site).await?
+        };
         let stage = Self {
-            service: (settings.service_kind()?.start)(site).await?,
+            service,
             settings: settings.clone(),
             proxy,
             network,
@@ -145,6 +162,11 @@ impl Stage {
 
     /// How many scenes the driver's cost allows side by side, up to `most`.
     pub fn affordable_lanes(&self, most: usize) -> usize {
+        let most = if self.settings.is_attached() {
+            most.min(MOST_ATTACHED_LANES)
+        } else {
+            most
+        };
         let start = self
             .sample
             .get()
@@ -227,10 +249,11 @@ impl Stage {
     pub(crate) fn new_lock(&self) -> String {
         let number = self.next_lock.fetch_add(1, Ordering::Relaxed);
         let letter = char::from(b'a' + (number % 26) as u8);
+        let namespace = self.service.namespace();
         if number < 26 {
-            letter.into()
+            format!("{namespace}{letter}")
         } else {
-            format!("{letter}{}", number / 26 + 1)
+            format!("{namespace}{letter}{}", number / 26 + 1)
         }
     }
 
@@ -240,6 +263,7 @@ impl Stage {
         join_all(idle.iter().map(|client| client.end())).await;
         join_all(self.service.servers().iter().map(Server::kill)).await;
         self.network.close().await;
+        self.service.clean_up().await;
         for log in fs::read_dir(&self.logs).into_iter().flatten().flatten() {
             if log.metadata().is_ok_and(|metadata| metadata.len() == 0) {
                 let _ = fs::remove_file(log.path());

@@ -1,5 +1,6 @@
 //! The services that a run can start, and their built-in locks. Each service is one folder.
 
+pub mod attach;
 pub mod etcd;
 pub mod mysql;
 pub mod postgres;
@@ -107,6 +108,14 @@ pub trait Service: Send + Sync {
     async fn incident(&self) -> Incident {
         std::future::pending().await
     }
+
+    /// What every lock's name starts with, on a service that others use too.
+    fn namespace(&self) -> &str {
+        ""
+    }
+
+    /// Called once the clients are gone, for a service that outlives the run.
+    async fn clean_up(&self) {}
 }
 
 pub struct Incident {

@@ -3,7 +3,9 @@
 mod aiming;
 mod campaign;
 mod defects;
+mod attach;
 mod cargo_test;
+mod defects;
 mod etcd;
 mod go_driver;
 mod lifecycle;

@@ -1,5 +1,6 @@
 //! One Redis server, and what every service made of Redis servers shares.
 
+pub(super) mod attach;
 pub(super) mod dialect;
 pub(super) mod launch;
 pub mod locks;

@@ -1,5 +1,6 @@
 //! A ZooKeeper ensemble.
 
+pub(super) mod attach;
 mod dialect;
 mod launch;
 pub mod locks;
@@ -51,21 +52,21 @@ impl Ensemble {
             sessions: Sessions::default(),
         }))
     }
+}
 
-    /// What each server says it is: `leader`, `follower`, or nothing while it is not serving.
-    async fn modes(&self) -> Vec<Option<String>> {
-        let mode = async |address| {
-            let mut stream = TcpStream::connect(address).await.ok()?;
-            stream.write_all(b"srvr").await.ok()?;
-            let mut answer = String::new();
-            stream.read_to_string(&mut answer).await.ok()?;
-            answer
-                .lines()
-                .find_map(|line| line.strip_prefix("Mode: "))
-                .map(str::to_owned)
-        };
-        join_all(self.addresses().into_iter().map(mode)).await
-    }
+/// What each server says it is: `leader`, `follower`, or nothing while it is not serving.
+async fn modes(addresses: &[SocketAddr]) -> Vec<Option<String>> {
+    let mode = async |address| {
+        let mut stream = TcpStream::connect(address).await.ok()?;
+        stream.write_all(b"srvr").await.ok()?;
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).await.ok()?;
+        answer
+            .lines()
+            .find_map(|line| line.strip_prefix("Mode: "))
+            .map(str::to_owned)
+    };
+    join_all(addresses.iter().copied().map(mode)).await
 }
 
 #[async_trait]
@@ -90,7 +91,7 @@ impl Service for Ensemble {
     }
 
     async fn is_ready(&self) -> bool {
-        let modes = self.modes().await;
+        let modes = modes(&self.addresses()).await;
         let count = |wanted| {
             modes
                 .iter()
@@ -101,7 +102,7 @@ impl Service for Ensemble {
     }
 
     async fn leader(&self) -> Option<usize> {
-        self.modes()
+        modes(&self.addresses())
             .await
             .iter()
             .position(|mode| mode.as_deref() == Some("leader"))
