@@ -88,9 +88,10 @@ pub fn excerpt(case: &Case, shown: &[&Finding], cases: usize) -> Value {
     };
 
     let most_locks = (MOST_LOCKS / cases).max(troubles.len()).max(1);
-    let (locks, _) = nearest(0..trace.locks.list.len(), most_locks, |lock| {
+    let (mut locks, _) = nearest(0..trace.locks.list.len(), most_locks, |lock| {
         !troubles.contains_key(lock)
     });
+    locks.sort_by_key(|&lock| (trace.locks.list[lock].len(), &trace.locks.list[lock]));
     let mut sheets: BTreeMap<usize, Sheet> =
         locks.iter().map(|&lock| (lock, Sheet::new())).collect();
     let turns = trace.turns.iter();
@@ -127,7 +128,7 @@ pub fn excerpt(case: &Case, shown: &[&Finding], cases: usize) -> Value {
     let few = |targets: &[u64]| Vec::from_iter(targets.iter().copied().take(MOST_TARGETS));
     json!({
         "end": micros(trace.end),
-        "locks": Vec::from_iter(sheets.into_iter().map(|(lock, sheet)| json!({
+        "locks": Vec::from_iter(locks.iter().map(|&lock| (lock, &sheets[&lock])).map(|(lock, sheet)| json!({
             "name": clip(&trace.locks.list[lock]),
             "turns": sheet.turns,
             "grants": sheet.grants,
@@ -151,7 +152,7 @@ pub fn excerpt(case: &Case, shown: &[&Finding], cases: usize) -> Value {
         ]))),
         "findings": Vec::from_iter(shown.iter().map(|finding| {
             let lock = finding.lock.as_ref().and_then(|name| trace.locks.find(name));
-            mark(finding, lock.and_then(|lock| locks.binary_search(&lock).ok()))
+            mark(finding, locks.iter().position(|&listed| Some(listed) == lock))
         })),
         "leftOut": {
             "locks": trace.locks.list.len() - locks.len(),

@@ -5,7 +5,11 @@ use crate::terminal::finding::inert;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use picklock_checker::{Judgement, Verdict};
 
-const STYLE: &str = include_str!("assets/page.css");
+const STYLES: [&str; 3] = [
+    include_str!("assets/page.css"),
+    include_str!("assets/timeline.css"),
+    include_str!("assets/tables.css"),
+];
 const SCRIPTS: [&str; 6] = [
     include_str!("assets/data.js"),
     include_str!("assets/drawing.js"),
@@ -80,7 +84,7 @@ impl Page {
                     meta http-equiv="Content-Security-Policy" content=(NO_NETWORK);
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     title { (self.verdict) ": " (subject) " · picklock " (self.kind) }
-                    style { (PreEscaped(STYLE)) }
+                    style { @for style in STYLES { (PreEscaped(style)) } }
                 }
                 body {
                     header {

@@ -67,6 +67,8 @@ function unpack(packed) {
     ...lock,
     turns: lock.turns.map((/** @type {any[]} */ row) => unpackTurn(row, texts)),
   }));
+  // Servers are numbered from 0, and one that nobody talked to still has a lane.
+  for (const server of servers) if (server > 0 && server < 9) servers.add(server - 1);
   return { ...packed, locks, faults, messages, servers: [...servers].sort((a, b) => a - b) };
 }
 

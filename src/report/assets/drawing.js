@@ -21,7 +21,14 @@ function shape(parent, tag, attributes, text = "") {
 
 /** @type {(parent: Element, kind: string, from: number, to: number, y: number, height: number) => Element} */
 const box = (parent, kind, from, to, y, height) =>
-  shape(parent, "rect", { class: kind, x: from, y, width: Math.max(to - from, 1.5), height, rx: 2 });
+  shape(parent, "rect", {
+    class: kind,
+    x: from,
+    y,
+    width: Math.max(to - from, 1.5),
+    height,
+    rx: 2,
+  });
 
 /** @type {(parent: Element, kind: string, x: number, y: number, text: string) => Element} */
 const label = (parent, kind, x, y, text) => shape(parent, "text", { class: kind, x, y }, text);

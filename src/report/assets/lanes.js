@@ -142,7 +142,14 @@ function drawLane(plot, lane, top, x, width) {
     return start + widthOf(text) <= to && Boolean(label(plot, kind, start + 5, y, text));
   };
   for (const fault of lane.faults) {
-    box(plot, fault.missed ? "fault missed" : "fault", x(fault.from), x(fault.to), top + 1, LANE - 3);
+    box(
+      plot,
+      fault.missed ? "fault missed" : "fault",
+      x(fault.from),
+      x(fault.to),
+      top + 1,
+      LANE - 3,
+    );
   }
   const granted = lane.turns.filter((turn) => turn.granted);
   /** @type {[string, Turn[], keyof Turn, keyof Turn, number][]} */
@@ -187,7 +194,9 @@ function describeAt(lane, time, slack) {
     ...(turn ? [`from line ${turn.line} of the history`] : []),
     ...lane.faults
       .filter((fault) => near(fault.from, fault.to))
-      .map((fault) => `${moment(fault.from)}  ${fault.detail}, for ${lasting(fault.to - fault.from)}`),
+      .map(
+        (fault) => `${moment(fault.from)}  ${fault.detail}, for ${lasting(fault.to - fault.from)}`,
+      ),
     ...lane.messages
       .filter((message) => near(message.time, message.time))
       .slice(0, 6)

@@ -1,6 +1,7 @@
 // The events and messages in view, nearest to a moment, as a table.
 
 const MOST_ROWS = 300;
+const ROWS_ABOVE = 8;
 
 /** @type {(view: View, cast: Cast) => void} */
 function drawLog({ from, to, anchor, mark, lock }, { lanes, messages, faults }) {
@@ -31,5 +32,5 @@ function drawLog({ from, to, anchor, mark, lock }, { lanes, messages, faults }) 
   const some = rows.length < events.length ? `${rows.length} of the ${events.length}` : "those";
   byId("log-about").textContent = `${some} in view, around ${moment(anchor)}`;
   const log = byId("log");
-  log.scrollTop = (rows[nearest - first]?.offsetTop ?? 0) - log.clientHeight * 0.6;
+  log.scrollTop = rows[nearest - first - ROWS_ABOVE]?.offsetTop ?? 0;
 }
