@@ -55,7 +55,10 @@ pub static CHECKS: &[Question] = &[
         None,
         "An acquire waits for the holder, and is then granted"
     ),
-    question!(names, None, "Locks of different names are independent"),
+    Question {
+        is_vital: true,
+        ..question!(names, None, "Locks of different names are independent")
+    },
     question!(
         timeout,
         Some(Can::Timeout),

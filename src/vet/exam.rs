@@ -190,8 +190,10 @@ impl Request<'_> {
             Some(outcome) if client.is_alive() => Ok(outcome),
             Some(_) => self.died(),
             None => wrong(format!(
-                "{} got no answer in {:?}. {advice} Every reply needs its request's id, and must be flushed.",
-                self.f, exam.stage.settings.recovery
+                "{} got no answer in {:?}. {advice} Every reply needs its request's id, and must be flushed.{}",
+                self.f,
+                exam.stage.settings.recovery,
+                client.last_words()
             )),
         }
     }

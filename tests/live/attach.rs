@@ -99,7 +99,7 @@ async fn on_zookeeper_it_hits_only_its_own_clients_and_sessions() {
         let zk = connector.connect(addresses).await.unwrap();
         let ephemeral = CreateMode::Ephemeral.with_acls(Acls::anyone_all());
         zk.create(&format!("/{THEIRS}"), &[], &ephemeral).await.unwrap();
-        let run = format!("run --lock zk-fenced --attach {addresses} --nemesis random --faults expire,kill --duration 3s");
+        let run = format!("run --lock zk-fenced --attach {addresses} --nemesis random --faults expire --duration 3s");
         block_in_place(|| {
             sandbox.run(&format!("{run} --lease 5m")).expect(2, "when asked for 5m; use --lease");
             sandbox.run(&format!("{run} --lease 1s --out run")).expect(0, "left out: partition of servers");

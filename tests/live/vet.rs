@@ -30,7 +30,7 @@ fn having<'a>(checks: &'a [Value], status: &str) -> Vec<&'a str> {
 #[test]
 fn a_right_driver_passes_though_it_is_slow_to_start_forks_and_is_a_pipeline() {
     let command = "(sleep 600 &); sleep 1; cat | DRIVER | cat";
-    let checks = vet(command, "zk-fenced", "--service zookeeper --lease 1m", 0);
+    let checks = vet(command, "zk-fenced", "--service zookeeper --lease 10s", 0);
     let mut passed = having(&checks, "pass");
     assert_eq!(passed.len(), checks.len(), "{checks:?}");
     passed.retain(|name| ["turn", "timeout", "workers", "cancel", "shared", "exit"].contains(name));
@@ -103,7 +103,7 @@ fn each_mistake_is_named_with_its_remedy() {
             "the same key",
         ),
         (
-            r#"sed -u '/"acquire"/s/}$/,"timeout_ms":0}/' | DRIVER"#,
+            r#"sed -u '/timeout_ms/!s/}$/,"timeout_ms":0}/' | DRIVER"#,
             UNHURRIED,
             "blocking",
             "try in a loop",
