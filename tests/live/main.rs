@@ -1,9 +1,8 @@
 //! Tests of the command against real servers. A missing server fails them.
 
 mod aiming;
-mod campaign;
-mod defects;
 mod attach;
+mod campaign;
 mod cargo_test;
 mod defects;
 mod etcd;
