@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -36,6 +38,7 @@ class Player:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
+        self.gate = threading.Lock()
         self.log = folder / "results.jsonl"
         lines = self.log.read_text().splitlines() if self.log.exists() else []
         self.results: dict[str, Result] = dict(json.loads(line) for line in lines)
@@ -43,6 +46,9 @@ class Player:
     def play(self, arguments: list[str]) -> Result:
         key = " ".join(arguments)
         if key not in self.results:
+            # Servers start with a burst, so no two runs start together.
+            with self.gate:
+                time.sleep(1.5)
             result = picklock(*arguments, "--out", tempfile.mkdtemp(dir=self.folder))
             print(f"{result['verdict']:12} {key}", file=sys.stderr)
             self.results[key] = result
