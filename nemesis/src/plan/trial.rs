@@ -113,7 +113,13 @@ impl Trial {
                 blow,
             })
         });
+        let cut_off_release = Self {
+            situation: Situation::Releasing,
+            step: None,
+            blow: Blow::Partition,
+        };
         trials
+            .chain([cut_off_release])
             .filter(|trial| trial.blow.is_allowed(terrain))
             .filter(|trial| trial.blow != Blow::ExpireSlow || trial.situation != Situation::Holder)
             .collect()
@@ -141,7 +147,9 @@ impl Trial {
         let brief = |client| Part::new(client, terrain.leases(0.01));
         let rivals = (1..terrain.clients.min(terrain.permits + 1)).map(brief);
         let mut encore = Scene::of(vec![brief(SUBJECT)]);
-        if self.situation == Situation::Holder && self.blow.kind() == Kind::Drop {
+        if self.releases_cut_off()
+            || (self.situation == Situation::Holder && self.blow.kind() == Kind::Drop)
+        {
             // A renewal that failed once may never start again.
             encore.parts[0].hold = terrain.leases(PAST_A_LEASE);
             encore.parts.extend(rivals.clone());
@@ -221,6 +229,7 @@ impl Trial {
             Blow::DelayCut => (0.35, None),
             Blow::Latency => (1.0, None),
             Blow::PauseAlone => (OUTAGE, None),
+            _ if self.releases_cut_off() => (OUTAGE, None),
             _ if is_next => (OUTAGE, Some(Until::RivalGranted)),
             _ => (PAST_A_LEASE, None),
         };
@@ -236,10 +245,17 @@ impl Trial {
         });
         fault.keep = if self.blow == Blow::PauseAlone {
             Keep::Victim
+        } else if self.releases_cut_off() {
+            Keep::Nobody
         } else {
             Keep::Everyone
         };
         fault
+    }
+
+    /// The holder's work ends as it is cut off, so that its release and its renewals all fail.
+    fn releases_cut_off(&self) -> bool {
+        self.situation == Situation::Releasing && self.step.is_none()
     }
 
     fn is_a_holders_request(&self) -> bool {
