@@ -70,6 +70,9 @@ pub struct Part {
     /// Trades the exclusive mode for the shared one once the others have arrived.
     #[serde(default, skip_serializing_if = "is_default")]
     pub downgrade: bool,
+    /// Takes the shared mode as well once the others have arrived, and releases that first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub peek: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -148,7 +151,7 @@ impl Scene {
                 (part.cancel.is_some(), Can::Cancel),
                 (part.reenter, Can::Reenter),
                 (part.mode == Mode::Shared, Can::Shared),
-                (part.downgrade, Can::Downgrade),
+                (part.downgrade || part.peek, Can::Downgrade),
             ];
             uses.into_iter()
                 .filter_map(|(used, can)| used.then_some(can))

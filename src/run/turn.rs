@@ -112,7 +112,7 @@ impl<'a> Turn<'a> {
             self.client.wire.enter(None);
             return false;
         }
-        if self.part.reenter || self.part.downgrade {
+        if self.part.reenter || self.part.downgrade || self.part.peek {
             self.acquire_again().await;
         }
         self.hold(Instant::now() + hold).await;
@@ -121,7 +121,7 @@ impl<'a> Turn<'a> {
             wake_waiters(board);
         });
         self.client.wire.enter(Some(Phase::Release));
-        self.release().await;
+        self.release(&self.claim).await;
         self.client.wire.enter(None);
         true
     }
@@ -185,13 +185,13 @@ impl<'a> Turn<'a> {
         }
     }
 
-    /// Once the others wait: re-enters and leaves, or takes the shared mode and leaves the exclusive.
+    /// Once the others wait: takes a second hold, and leaves one of the two.
     async fn acquire_again(&mut self) {
         if !self.hold(Instant::now()).await {
             return;
         }
         let again = Claim {
-            mode: if self.part.downgrade {
+            mode: if self.part.downgrade || self.part.peek {
                 Mode::Shared
             } else {
                 self.claim.mode
@@ -205,8 +205,13 @@ impl<'a> Turn<'a> {
             .await
             == Outcome::Ok
         {
-            self.release().await;
-            self.claim = again;
+            let first = std::mem::replace(&mut self.claim, again);
+            if self.part.peek {
+                self.release(&self.claim).await;
+                self.claim = first;
+            } else {
+                self.release(&first).await;
+            }
         }
     }
 
@@ -237,11 +242,11 @@ impl<'a> Turn<'a> {
     }
 
     /// Repeats a release that ended unknown, for as long as the lock could still need it.
-    async fn release(&self) {
+    async fn release(&self, claim: &Claim) {
         let began = Instant::now();
         while self
             .client
-            .ask(Function::Release, &self.claim, None)
+            .ask(Function::Release, claim, None)
             .outcome()
             .await
             == Outcome::Info

@@ -15,7 +15,8 @@ pub struct Drill {
 pub fn drills(terrain: &Terrain, can: &[Can]) -> Vec<Drill> {
     let hold = terrain.leases(0.05);
     let part = |client| Part::new(client, hold);
-    let long = Part::new(0, terrain.leases(0.3));
+    // More than a lease, since releasing one of two nested holds may stop the other's renewal.
+    let long = Part::new(0, terrain.leases(1.5));
     let queue = |first: Part| {
         Scene::of(
             [first]
@@ -44,6 +45,13 @@ pub fn drills(terrain: &Terrain, can: &[Can]) -> Vec<Drill> {
             "a downgrade".into(),
             queue(Part {
                 downgrade: true,
+                ..long.clone()
+            }),
+        ),
+        (
+            "a read inside a write".into(),
+            queue(Part {
+                peek: true,
                 ..long.clone()
             }),
         ),
