@@ -18,8 +18,10 @@ use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 /// A waiter has settled when it has been quiet for this long after hearing from the service,
 const QUIET: Duration = Duration::from_millis(30);
-/// or at the latest after this, since some poll without rest and some wait on an open request.
-const LONGEST_SETTLING: Duration = Duration::from_millis(150);
+/// or this long after its first message, since some poll and some wait on an open request.
+const TALKING: Duration = Duration::from_millis(150);
+/// In leases. Until then a client that is still computing, as a cold JVM is, has not settled.
+const LONGEST_SETTLING: f64 = 0.4;
 const LATE_LEASES: f64 = 1.15;
 
 pub async fn act(set: &Set<'_>, index: usize) -> Result<()> {
@@ -174,10 +176,20 @@ impl<'a> Turn<'a> {
         let is_quiet = |(when, way): (Instant, Direction)| {
             when > asked && way == Direction::ToClient && when.elapsed() >= QUIET
         };
+        // The first to ask should get the lock, so the others wait for its answer.
+        let is_first = self.index < self.set.play.settings.permits as usize;
+        let longest = self
+            .set
+            .leases(if is_first { 1.0 } else { LONGEST_SETTLING });
+        let mut spoke = None;
         while !self.set.board.borrow().actors[self.index].arrived {
             sleep(QUIET / 3).await;
-            if asked.elapsed() >= LONGEST_SETTLING
-                || self.client.wire.last_message().is_some_and(is_quiet)
+            let last = self.client.wire.last_message();
+            spoke = spoke.or(last.map(|(when, _)| when).filter(|&when| when > asked));
+            let is_done_talking =
+                last.is_some_and(is_quiet) || spoke.is_some_and(|when| when.elapsed() >= TALKING);
+            if asked.elapsed() >= longest
+                || (!is_first && is_done_talking && !self.client.process.is_running())
             {
                 self.set
                     .update(|board| board.actors[self.index].arrived = true);

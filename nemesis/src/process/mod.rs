@@ -105,6 +105,16 @@ impl Process {
         Duration::from_nanos(nanoseconds.sum())
     }
 
+    /// Whether a thread of the tree is on a processor or waits for one.
+    pub fn is_running(&self) -> bool {
+        let ids = self.ids().into_iter();
+        // The state follows the program's name, which is in brackets and may hold anything.
+        ids.flat_map(|id| thread_files(id, "stat")).any(|line| {
+            line.rsplit_once(") ")
+                .is_some_and(|(_, rest)| rest.starts_with('R'))
+        })
+    }
+
     /// The ids of the process and its descendants.
     pub fn ids(&self) -> Vec<u32> {
         if self.exit_code().is_some() {
