@@ -7,6 +7,7 @@ mod cargo_test;
 mod defects;
 mod etcd;
 mod go_driver;
+mod libraries;
 mod lifecycle;
 mod misuse;
 mod processes;
