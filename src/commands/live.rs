@@ -59,6 +59,10 @@ fn bypass_http_proxies() {
     }
 }
 
+pub fn parse_kind(name: &str) -> serde_json::Result<picklock_checker::Kind> {
+    serde_json::from_value(name.into())
+}
+
 /// Checks the tools first, so that a run that cannot start leaves no folder.
 pub fn claim_folder(options: &Options, settings: &Settings, suffix: &str) -> Result<Folder> {
     Stage::check_tools(settings)?;

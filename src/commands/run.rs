@@ -1,8 +1,9 @@
 use super::live;
 use anyhow::Result;
 use picklock::options::Options;
+use picklock::run::{Controls, Stop};
 use picklock::schedule::Schedule;
-use picklock_checker::Verdict;
+use picklock_checker::{Kind, Verdict};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -15,6 +16,9 @@ pub struct Args {
     /// Play this schedule instead of the seed's; other flags change its settings
     #[arg(long, value_name = "FILE")]
     schedule: Option<PathBuf>,
+    /// End at the first finding of this kind, such as stall
+    #[arg(long, value_name = "KIND", value_parser = live::parse_kind, conflicts_with = "stop_on_finding")]
+    stop_on: Option<Kind>,
 }
 
 pub fn run(args: Args) -> Result<Verdict> {
@@ -35,7 +39,16 @@ pub fn run(args: Args) -> Result<Verdict> {
     )?;
     let outcome = live::perform(options.stop_on_finding, async |controls| {
         live::announce(controls, &schedule.settings);
-        picklock::run::run(&schedule, &folder, controls).await
+        let stop = args.stop_on.map_or(controls.stop, Stop::On);
+        picklock::run::run(
+            &schedule,
+            &folder,
+            &Controls {
+                stop,
+                ..controls.clone()
+            },
+        )
+        .await
     })?;
     live::print(options.json, &outcome, || {
         let mut text = live::describe(&outcome);

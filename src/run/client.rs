@@ -22,12 +22,13 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
-use tokio::io::AsyncWriteExt;
-use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 
+const LONGEST_LOG: u64 = 8 << 20;
 const LONGEST_REPLY: usize = 64 << 10;
 /// For a driver to tidy up once its input has ended.
 const FAREWELL: Duration = Duration::from_millis(200);
@@ -96,13 +97,14 @@ impl Client {
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(File::create(&log)?);
+            .stderr(Stdio::piped());
         let mut process = Process::spawn(command).await?;
         let (stdin, stdout) = process
             .stdin
             .take()
             .zip(process.stdout.take())
             .context("the driver has no pipes")?;
+        let logging = tokio::spawn(write_log(process.stderr.take(), File::create(&log)?));
         let (requests, queue) = mpsc::unbounded_channel();
         tokio::spawn(write_requests(queue, stdin));
         let mut replies = FramedRead::new(stdout, LinesCodec::new_with_max_length(LONGEST_REPLY));
@@ -128,6 +130,7 @@ impl Client {
             Ok(greeted) => greeted,
             Err(error) => {
                 process.kill().await;
+                let _ = logging.await;
                 stage.network.unlink_client(id).await?;
                 let subject = stage.settings.subject();
                 let cause = format!("the driver `{subject}` {error:#}.{}", last_words(&log));
@@ -438,6 +441,15 @@ async fn write_requests(
             .await?;
     }
     Ok(())
+}
+
+/// A driver that floods its log must not fill the disk, nor block.
+async fn write_log(stderr: Option<ChildStderr>, log: File) -> Option<u64> {
+    let mut kept = stderr?.take(LONGEST_LOG);
+    let _ = tokio::io::copy(&mut kept, &mut tokio::fs::File::from_std(log)).await;
+    tokio::io::copy(&mut kept.into_inner(), &mut tokio::io::sink())
+        .await
+        .ok()
 }
 
 async fn read_replies(client: Weak<Client>, mut replies: Replies) -> Option<()> {

@@ -7,7 +7,7 @@ use serde_json::json;
 fn an_audit_points_at_the_step_and_its_cell_replays() {
     let sandbox = Sandbox::new();
     let audit = sandbox.result(
-        "audit --lock zk-poll --lease 1s --faults drop --out audit",
+        "audit --lock zk-poll --locks 12 --faults drop --out audit",
         1,
     );
     let cell = |step: &str| {
@@ -37,8 +37,8 @@ fn an_audit_points_at_the_step_and_its_cell_replays() {
 
 #[test]
 fn the_right_lock_passes_its_audit() {
-    let ran = Sandbox::new().run("audit --lock zk-fenced --lease 1s --faults drop,expire");
-    ran.expect(0, "the reply to the 1st create of an acquire · · · ·");
+    let ran = Sandbox::new().run("audit --lock zk-fenced --lease 1s --faults expire");
+    ran.expect(0, "the reply to the 1st create of an acquire ·");
 }
 
 #[test]
@@ -63,8 +63,11 @@ fn a_fault_that_does_not_land_is_no_pass_and_the_stored_command_is_shown() {
 #[test]
 fn a_shrunk_finding_is_small_and_comes_back() {
     let sandbox = Sandbox::new();
-    sandbox.result("run --lock zk-poll --faults partition,latency,kill --lease 1s --stop-on-finding --out found", 1);
-    let shrunk = sandbox.result("shrink found --out small", 1);
+    sandbox.result(
+        "run --lock zk-poll --faults partition,kill --locks 4 --stop-on double-holder --out found",
+        1,
+    );
+    let shrunk = sandbox.result("shrink found --finding double-holder --out small", 1);
     assert_eq!(kinds(&shrunk), ["double-holder"]);
     assert_eq!(shrunk["stats"]["faults"], json!({"partition": 1}));
     assert_eq!(

@@ -153,3 +153,19 @@ fn a_lock_whose_held_always_says_no_never_passes() {
     );
     assert_ne!(ran.status, 0);
 }
+
+#[test]
+fn a_flooded_log_is_cut_off() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run("run --driver 'head -c 20000000 /dev/zero >&2' --service redis --out run")
+        .expect(2, "ended with status 0");
+    assert_eq!(
+        sandbox
+            .path("run/logs/client-0.log")
+            .metadata()
+            .unwrap()
+            .len(),
+        8 << 20
+    );
+}

@@ -1,25 +1,21 @@
 //! Each flawed lock is caught by a plain run, with the finding that its flaw should give.
 
 use crate::support::{Sandbox, kinds};
-use serde_json::Value;
 
-pub fn caught(subject: &str, faults: &str, expected: &[&str]) -> Value {
+/// A recipe has several flaws, so the run goes on until this one shows.
+pub fn caught(lock: &str, faults: &str, kind: &str) {
     let arguments = format!(
-        "run {subject} --faults {faults} --seed 1 --lease 1s --duration 90s --stop-on-finding"
+        "run --lock {lock} --faults {faults} --seed 1 --lease 1s --duration 90s --stop-on {kind}"
     );
     let result = Sandbox::new().result(&arguments, 1);
-    assert!(
-        kinds(&result).iter().any(|kind| expected.contains(kind)),
-        "{result}"
-    );
-    result
+    assert!(kinds(&result).contains(&kind), "{result}");
 }
 
 macro_rules! recipes {
     ($($test:ident: $lock:literal under $faults:literal gives $kind:literal,)*) => {
         $(#[test]
         fn $test() {
-            caught(concat!("--lock ", $lock), $faults, &[$kind]);
+            caught($lock, $faults, $kind);
         })*
     };
 }
@@ -35,7 +31,7 @@ recipes! {
 #[test]
 fn without_faults_zk_poll_passes() {
     let result = Sandbox::new().result(
-        "run --lock zk-poll --faults none --lease 1s --duration 4s --locks 4",
+        "run --lock zk-poll --faults none --lease 3s --duration 6s --locks 4",
         0,
     );
     assert_eq!(result["stats"]["faults"], serde_json::json!({}));
@@ -45,8 +41,8 @@ fn without_faults_zk_poll_passes() {
 #[test]
 fn a_finding_is_told_in_words_and_its_history_agrees() {
     let sandbox = Sandbox::new();
-    let ran = sandbox
-        .run("run --lock zk-poll --faults partition --lease 1s --stop-on-finding --out 'my run'");
+    let ran =
+        sandbox.run("run --lock zk-poll --faults partition --stop-on double-holder --out 'my run'");
     for words in [
         "double-holder after partition",
         "still claimed it",

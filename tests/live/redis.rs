@@ -138,12 +138,12 @@ async fn a_killed_server_keeps_its_keys_and_can_expire_new_ones() {
 
 #[test]
 fn setnx_stalls_behind_a_dead_holder() {
-    caught("--lock redis-setnx", "kill", &["stall"]);
+    caught("redis-setnx", "kill", "stall");
 }
 
 #[test]
 fn set_nx_outstays_its_key() {
-    caught("--lock redis-set-nx", "partition", &["double-holder"]);
+    caught("redis-set-nx", "partition", "double-holder");
 }
 
 #[test]

@@ -218,12 +218,12 @@ fn made_shared_memory(process: &str) -> bool {
 
 #[test]
 fn mysql_unique_outlives_its_holder() {
-    caught("--lock mysql-unique --locks 4", "kill", &["stall"]);
+    caught("mysql-unique --locks 4", "kill", "stall");
 }
 
 #[test]
 fn mysql_row_ends_with_its_connection() {
-    caught("--lock mysql-row --locks 4", "reset", &["double-holder"]);
+    caught("mysql-row --locks 4", "reset", "double-holder");
 }
 
 #[test]

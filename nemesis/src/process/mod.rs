@@ -10,7 +10,7 @@ pub use server::Server;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use std::{fs, io, os::fd::AsRawFd, time::Duration};
-use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
 
 /// A process and all that it starts. Dropping it kills them.
@@ -20,6 +20,7 @@ pub struct Process {
     exit_code: watch::Receiver<Option<i32>>,
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
+    pub stderr: Option<ChildStderr>,
 }
 
 impl Process {
@@ -38,6 +39,7 @@ impl Process {
             exit_code,
             stdin: child.stdin.take(),
             stdout: child.stdout.take(),
+            stderr: child.stderr.take(),
         };
         tokio::spawn(async move {
             let code = child.wait().await.ok().and_then(|status| status.code());
