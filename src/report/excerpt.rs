@@ -3,9 +3,9 @@
 //! `assets/data.js` reads this. Times are in microseconds.
 
 use super::case::Case;
-use super::trace::{Names, Turn};
+use super::trace::{Names, Trace, Turn};
 use super::words::clip;
-use picklock_checker::{Activity, Finding};
+use picklock_checker::{Activity, Finding, Kind};
 use picklock_histories::Mode;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -152,7 +152,8 @@ pub fn excerpt(case: &Case, shown: &[&Finding], cases: usize) -> Value {
         ]))),
         "findings": Vec::from_iter(shown.iter().map(|finding| {
             let lock = finding.lock.as_ref().and_then(|name| trace.locks.find(name));
-            mark(finding, locks.iter().position(|&listed| Some(listed) == lock))
+            let place = locks.iter().position(|&listed| Some(listed) == lock);
+            mark(finding, place, overlap_end(trace, finding, lock))
         })),
         "leftOut": {
             "locks": trace.locks.list.len() - locks.len(),
@@ -218,7 +219,27 @@ fn row(turn: &Turn, error: Option<usize>) -> Value {
     ])
 }
 
-fn mark(finding: &Finding, lock: Option<usize>) -> Value {
+/// The judge reports an overlap as soon as it is proven, and the holds often go on.
+fn overlap_end(trace: &Trace, finding: &Finding, lock: Option<usize>) -> Option<u64> {
+    if finding.kind != Kind::DoubleHolder {
+        return None;
+    }
+    let asked = trace
+        .turns
+        .partition_point(|turn| turn.asked <= finding.time);
+    let holds = trace.turns[..asked].iter().rev().filter(|turn| {
+        Some(turn.lock) == lock
+            && turn.was_granted()
+            && (turn.answered..=turn.claimed).contains(&finding.time)
+            && finding.processes.contains(&turn.worker)
+    });
+    holds
+        .take(finding.processes.len())
+        .map(|turn| turn.claimed)
+        .min()
+}
+
+fn mark(finding: &Finding, lock: Option<usize>, end: Option<u64>) -> Value {
     let bars = &finding.timeline;
     let violation = bars.iter().find(|bar| bar.activity == Activity::Violation);
     // A long wait before a hold is not part of the story, and would crowd it out.
@@ -229,7 +250,7 @@ fn mark(finding: &Finding, lock: Option<usize>) -> Value {
         "workers": Vec::from_iter(finding.processes.iter().take(MOST_TARGETS)),
         "label": violation.map_or(finding.kind.to_string(), |bar| clip(&bar.lane)),
         "from": micros(violation.map_or(finding.time, |bar| bar.from)),
-        "to": micros(violation.map_or(finding.time, |bar| bar.to)),
+        "to": micros(violation.map_or(finding.time, |bar| bar.to).max(end.unwrap_or(0))),
         "start": micros(start),
     })
 }

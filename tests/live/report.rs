@@ -92,7 +92,7 @@ impl History {
             r#""process":"nemesis","type":"info","f":"start","id":1,"fault":{words},"detail":{words},"clients":[1]"#
         ));
         self.call(2, "acquire", lock, "");
-        for f in ["held", "release"] {
+        for f in ["held", "held", "release"] {
             self.call(1, f, lock, "");
             self.call(2, f, lock, "");
         }
@@ -178,11 +178,14 @@ fn a_long_history_gives_a_small_page_that_keeps_the_finding() {
     let seen = browse(
         &sandbox,
         "run",
-        r##"return [all("#lock")[0].value, texts("#lanes .named"), all("#lanes .hold").length, texts("#left-out")[0]];"##,
+        r##"return [all("#lock")[0].value, texts("#lanes .named"), all("#lanes .hold").length, texts(".flag-text"), texts("#left-out")[0]];"##,
     );
     let note =
         "To keep this page small, it leaves out 45 locks, 30,002 turns. Grey stretches lack turns.";
-    assert_eq!(seen, json!(["last", ["client 1", "client 2"], 2, note]));
+    assert_eq!(
+        seen,
+        json!(["last", ["client 1", "client 2"], 2, ["overlap 5 ms"], note])
+    );
     assert!(fs::metadata(sandbox.path("run/report.html")).unwrap().len() < 3_000_000);
 }
 
