@@ -7,6 +7,7 @@ mod director;
 pub mod folder;
 mod lane;
 mod outcome;
+mod pipes;
 mod play;
 mod pulse;
 mod recorder;

@@ -24,8 +24,6 @@ const JVM_FLAGS: &[&str] = &[
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",
     "-XX:-UsePerfData",
-    "-XX:+IgnoreUnrecognizedVMOptions",
-    "-XX:-BytecodeVerificationRemote",
     "-Djava.net.preferIPv4Stack=true",
     "-Dorg.slf4j.simpleLogger.showDateTime=true",
     "-Dzookeeper.jmx.log4j.disable=true",
