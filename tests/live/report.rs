@@ -120,7 +120,10 @@ fn a_real_finding_opens_on_its_lock_and_moment_and_can_be_explored() {
                 .filter((selector) => !all(selector).length),
         };
         const opening = ticks();
-        click("#zoom-in");
+        const { x, y } = all("#lanes .hold")[0].getBoundingClientRect(), target = document.elementFromPoint(x + 1, y + 1);
+        for (const type of ["pointerdown", "pointerup", "dblclick"]) {
+            target.dispatchEvent(new MouseEvent(type, { bubbles: true, clientX: x + 1, clientY: y + 1 }));
+        }
         const zooms = ticks() != opening;
         click("#home");
         const resets = ticks() == opening;

@@ -1,12 +1,15 @@
 //! A small lock on Redis, which knows nothing of picklock.
 
+use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Client, FromRedisValue, RedisResult, cmd};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 const UNLOCK: &str = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end";
 
 pub struct Locks {
     redis: Client,
+    idle: Mutex<Option<MultiplexedConnection>>,
     lease: Duration,
 }
 
@@ -26,7 +29,11 @@ impl Guard {
 impl Locks {
     pub fn open(address: &str, lease: Duration) -> RedisResult<Self> {
         let redis = Client::open(format!("redis://{address}"))?;
-        Ok(Self { redis, lease })
+        Ok(Self {
+            redis,
+            idle: Mutex::default(),
+            lease,
+        })
     }
 
     pub async fn try_lock(&self, key: &str) -> RedisResult<Option<Guard>> {
@@ -48,14 +55,25 @@ impl Locks {
             .await
     }
 
+    /// A connection that has failed is not used again.
     async fn ask<T: FromRedisValue>(&self, command: &redis::Cmd) -> RedisResult<T> {
+        let idle = self.idle.lock().unwrap().take();
+        let mut connection = match idle {
+            Some(connection) => connection,
+            None => self.connect().await?,
+        };
+        let answer = command.query_async(&mut connection).await?;
+        *self.idle.lock().unwrap() = Some(connection);
+        Ok(answer)
+    }
+
+    async fn connect(&self) -> RedisResult<MultiplexedConnection> {
         let patience = Some(self.lease / 2);
         let config = AsyncConnectionConfig::new()
             .set_connection_timeout(patience)
             .set_response_timeout(patience);
-        let connecting = self
-            .redis
-            .get_multiplexed_async_connection_with_config(&config);
-        command.query_async(&mut connecting.await?).await
+        self.redis
+            .get_multiplexed_async_connection_with_config(&config)
+            .await
     }
 }

@@ -10,7 +10,12 @@ function drawLog({ from, to, anchor, mark, lock }, { lanes, messages, faults }) 
   );
   const events = [
     ...operations,
-    ...messages.map((it) => ({ time: it.time, who: routeOf(it), text: it.name, kind: "is-message" })),
+    ...messages.map((it) => ({
+      time: it.time,
+      who: routeOf(it),
+      text: it.name,
+      kind: "is-message",
+    })),
     ...faults.flatMap((fault) => [
       { time: fault.from, who: fault.name, text: fault.detail, kind: "is-fault" },
       { time: fault.to, who: fault.name, text: "is over", kind: "is-fault" },

@@ -83,7 +83,8 @@ function startViewer(root) {
 
   /** @type {(event: MouseEvent) => void} */
   function showTip(event) {
-    const lane = cast.lanes[Math.floor((event.clientY - svg.getBoundingClientRect().top - AXIS) / LANE)];
+    const lane =
+      cast.lanes[Math.floor((event.clientY - svg.getBoundingClientRect().top - AXIS) / LANE)];
     const [time, slack] = [timeAt(event), (view.to - view.from) / 300];
     const lines = lane && time >= view.from ? describeAt(lane, time, slack) : [];
     tip.hidden = lines.length === 0;
