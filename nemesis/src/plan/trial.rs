@@ -129,9 +129,12 @@ impl Trial {
         // A late reply stretches a lease that is counted from replies, if no later one mends it.
         let starts_a_lease =
             step.reply && matches!(situation, Situation::Uncontended | Situation::Holder);
+        // A client that connects anew for each request has nothing to reset between messages.
+        let opens = situation == Situation::Uncontended && !step.reply && step.ordinal == 1;
         let blows = Blow::AT_STEPS
             .into_iter()
-            .chain(starts_a_lease.then_some(Blow::DelayCut));
+            .chain(starts_a_lease.then_some(Blow::DelayCut))
+            .chain(opens.then_some(Blow::Reset));
         let blows = blows.filter(|blow| blow.is_allowed(terrain));
         blows
             .map(|blow| Self {

@@ -163,3 +163,10 @@ fn a_step_that_shows_only_sometimes_is_not_learnt() {
     );
     assert_eq!(lesson.steps, [always]);
 }
+
+#[test]
+fn a_reset_is_also_tried_while_a_request_is_under_way() {
+    let step = "the 1st SET of an acquire".parse().unwrap();
+    let trials = plan::Trial::at_step(&usual(), plan::Situation::Uncontended, &step);
+    assert!(trials.iter().any(|trial| trial.blow.kind() == Kind::Reset));
+}
