@@ -33,7 +33,7 @@ def command(subject: list[str], nemesis: str, seed: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=ROOT / "picklock-runs" / "bench")
-    parser.add_argument("--aimed-jobs", type=int, default=2)
+    parser.add_argument("--aimed-jobs", type=int, default=3)
     parser.add_argument("--random-jobs", type=int, default=12)
     options = parser.parse_args()
     build()
@@ -44,7 +44,9 @@ def main() -> None:
         commands = [command(flawed[name], nemesis, seed) for name, seed in plays]
         times: dict[str, list[float]] = {name: [] for name in flawed}
         for (name, _), result in zip(plays, player.play_all(commands, jobs), strict=True):
-            times[name].append(seconds_to_finding(result, CAPS[nemesis]))
+            # Many random runs share the machine, so their slow starts are not held against them.
+            start = result["seconds"]["first_grant"] if nemesis == "random" else 0
+            times[name].append(seconds_to_finding(result, CAPS[nemesis], start))
         return times
 
     aimed, random = measure("aimed", options.aimed_jobs), measure("random", options.random_jobs)

@@ -61,9 +61,9 @@ class Player:
             return list(pool.map(self.play, commands))
 
 
-def seconds_to_finding(result: Result, cap: float) -> float:
+def seconds_to_finding(result: Result, cap: float, start: float = 0) -> float:
     seconds = result.get("seconds", {}).get("first_finding")
-    return cap if seconds is None else min(float(seconds), cap)
+    return cap if seconds is None else min(float(seconds) - start, cap)
 
 
 def print_table(heading: list[str], rows: Iterable[list[str]]) -> None:

@@ -35,6 +35,7 @@ pub async fn direct(set: &Set<'_>) -> Result<()> {
             sleep(fault.after).await;
         }
         if is_busy {
+            await_life(set).await;
             set.play.await_unhushed().await;
             if set.play.is_out_of_time() {
                 break;
@@ -54,6 +55,13 @@ pub async fn direct(set: &Set<'_>) -> Result<()> {
     }
     set.update(|board| board.faults_over = true);
     Ok(())
+}
+
+/// One fault after another would excuse a stopped lock for ever, so the next waits for a holder.
+async fn await_life(set: &Set<'_>) {
+    let before = set.board.borrow().grants();
+    let is_alive = |board: &Board| board.holder().is_some() || board.grants() > before;
+    let _ = timeout(set.play.settings.recovery * 2, set.until(is_alive)).await;
 }
 
 async fn find_mark(set: &Set<'_>, fault: &Fault) -> Result<Option<Mark>> {

@@ -63,3 +63,15 @@ fn a_finding_is_told_in_words_and_its_history_agrees() {
         .expect(2, "already holds a run");
     assert_eq!(sandbox.lines("my run/history.jsonl"), history);
 }
+
+#[test]
+fn random_faults_pause_for_a_stall_to_show() {
+    let arguments = "run --lock redis-setnx --nemesis random --faults kill --clients 2 --seed 1 --lease 1s --duration 2m --stop-on stall --out run";
+    let sandbox = Sandbox::new();
+    sandbox.result(arguments, 1);
+    let planned = sandbox.json("run/schedule.json")["acts"][0]["scene"]["faults"]
+        .as_array()
+        .unwrap()
+        .len();
+    assert!(crate::support::faults(&sandbox.lines("run/history.jsonl")).len() < planned / 2);
+}
