@@ -37,7 +37,7 @@ fn an_audit_points_at_the_step_and_its_cell_replays() {
 
 #[test]
 fn the_right_lock_passes_its_audit() {
-    let ran = Sandbox::new().run("audit --lock zk-fenced --lease 1s --faults expire");
+    let ran = Sandbox::new().run("audit --lock zk-fenced --faults expire --locks 14");
     ran.expect(0, "the reply to the 1st create of an acquire ·");
 }
 

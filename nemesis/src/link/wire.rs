@@ -102,7 +102,7 @@ impl Wire {
         }
         // A reply to a request from an earlier phase came by chance, unless it is a waiter's answer.
         if label.reply
-            && !matches!(phase, Phase::WakeUp | Phase::Cancel)
+            && phase != Phase::WakeUp
             && !state.counts.contains_key(&(label.name.clone(), false))
         {
             return None;

@@ -268,3 +268,17 @@ async fn a_reply_is_lost_by_rst_fin_or_silence() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_reply_from_before_a_cancel_is_no_step_of_it() {
+    on_both(async |mut rig| {
+        passes(&mut rig.client, &mut rig.server, "get\n").await;
+        rig.wire.enter(Some(Phase::Cancel));
+        passes(&mut rig.server, &mut rig.client, "get\n").await;
+        assert_eq!(
+            rig.wire.take_steps(),
+            ["the 1st get of an acquire".parse().unwrap()]
+        );
+    })
+    .await;
+}
