@@ -80,3 +80,19 @@ fn a_shrunk_finding_is_small_and_comes_back() {
         (&json!(2), &json!(2))
     );
 }
+
+#[test]
+fn a_run_stored_in_version_1_still_opens() {
+    let sandbox = Sandbox::new();
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/version-1");
+    for file in std::fs::read_dir(stored).unwrap().flatten() {
+        std::fs::copy(file.path(), sandbox.path(file.file_name())).unwrap();
+    }
+    assert_eq!(
+        kinds(&sandbox.result("check history.jsonl", 1)),
+        ["double-holder"]
+    );
+    sandbox.run("report . --gate").expect(1, "report.html");
+    let replay = sandbox.result("replay . --lock zk-fenced", 0);
+    assert_eq!(replay["sought"], "double-holder");
+}
