@@ -3,10 +3,12 @@
 use super::finding::inert;
 use crate::audit::{Cell, Status};
 use console::style;
+use picklock_checker::Kind;
 use picklock_nemesis::plan::Blow;
 use std::collections::BTreeSet;
 
-const LEGEND: &str = "·  passed    X  failed    ?  did not land    -  nothing to hit";
+const LEGEND: &str = "·  passed    ?  did not land    -  nothing to hit\n\
+    D  two holders    S  stall or hang    T  bad token    X  another finding";
 
 pub fn render(cells: &[Cell]) -> String {
     let (at_steps, others): (Vec<&Cell>, Vec<&Cell>) =
@@ -20,7 +22,7 @@ pub fn render(cells: &[Cell]) -> String {
         "Without faults, {passed} of {} scenes passed.",
         faultless.len()
     ));
-    lines.extend(troubled.map(|cell| format!("  {} {}", mark(Some(cell.status)), cell.situation)));
+    lines.extend(troubled.map(|cell| format!("  {} {}", mark(Some(cell)), cell.situation)));
     lines.push(format!("\n{}\n", style(LEGEND).dim()));
     lines.join("\n")
 }
@@ -62,11 +64,8 @@ fn table(cells: &[&Cell]) -> Vec<String> {
         lines.push(style(&group[0].situation).bold().to_string());
         for row in group.chunk_by(|one, other| one.step == other.step) {
             let marks = blows.iter().zip(&names).map(|(&blow, name)| {
-                let status = row
-                    .iter()
-                    .find(|cell| cell.fault == Some(blow))
-                    .map(|cell| cell.status);
-                format!(" {:^1$}", mark(status), column(name))
+                let cell = row.iter().copied().find(|cell| cell.fault == Some(blow));
+                format!(" {:^1$}", mark(cell), column(name))
             });
             lines.push(
                 format!(
@@ -83,10 +82,16 @@ fn table(cells: &[&Cell]) -> Vec<String> {
     lines
 }
 
-fn mark(status: Option<Status>) -> console::StyledObject<&'static str> {
-    match status {
+fn mark(cell: Option<&Cell>) -> console::StyledObject<&'static str> {
+    let letter = match cell.and_then(|cell| cell.findings.first()) {
+        Some(Kind::DoubleHolder | Kind::StaleGrant | Kind::Stolen) => "D",
+        Some(Kind::Stall | Kind::Hang) => "S",
+        Some(Kind::BadToken) => "T",
+        _ => "X",
+    };
+    match cell.map(|cell| cell.status) {
         Some(Status::Pass) => style("·").green(),
-        Some(Status::Fail) => style("X").red().bold(),
+        Some(Status::Fail) => style(letter).red().bold(),
         Some(Status::Missed) => style("?").yellow().bold(),
         Some(Status::Void) => style("-").dim(),
         None => style(" "),
