@@ -115,7 +115,7 @@ fn its_faults_are_real(lock: &str) {
         on_servers("kill"),
     ]);
     sandbox.write_schedule("faults.json", lock, scenes);
-    let ran = sandbox.run("run --schedule faults.json --out run");
+    let ran = sandbox.run("run --schedule faults.json --lease 2s --out run");
     assert!(ran.status < 2, "{}{}", ran.stdout, ran.stderr);
     let (history, messages) = (
         sandbox.lines("run/history.jsonl"),
