@@ -1,5 +1,6 @@
 //! The built-in models. Values, keys and owners are numbers here; [`crate::jepsen`] assigns them.
 
+pub(crate) mod eager;
 pub mod kv;
 pub mod multi_register;
 pub mod mutex;

@@ -3,7 +3,7 @@
 use super::owned_lock::Op;
 use crate::search::{Event, Hint, Operation};
 
-fn by_owner<T: Clone + Default>(operations: &[Operation<Op>]) -> Vec<T> {
+pub fn by_owner<T: Clone + Default>(operations: &[Operation<Op>]) -> Vec<T> {
     let owners = operations
         .iter()
         .map(|operation| operation.op.owner() as usize + 1);

@@ -10,7 +10,7 @@ use super::{Model, Operation};
 use crate::models::multi_register::{Access, MultiRegister};
 use crate::models::owned_lock::{self, Exclusive, Semaphore};
 use crate::models::register::{self, Register};
-use crate::models::{kv, mutex};
+use crate::models::{eager, kv, mutex};
 use oracle::*;
 
 fn register_history(script: &[Step], values: u32, kinds: u32) -> Vec<Operation<register::Op>> {
@@ -132,6 +132,7 @@ proptest! {
             }
         });
         assert_all_agree(&model, &operations);
+        assert!(!eager::fits(&model, &operations) || brute_force(&model, &operations).is_none());
     }
 
     #[test]
@@ -145,6 +146,7 @@ proptest! {
             }
         });
         assert_all_agree(&model, &operations);
+        assert!(!eager::fits(&model, &operations) || brute_force(&model, &operations).is_none());
     }
 }
 
@@ -158,4 +160,24 @@ fn scripts_give_both_verdicts() {
     };
     let failures = (0..300).filter(fails).count();
     assert!((40..260).contains(&failures), "{failures}");
+}
+
+#[test]
+fn a_locks_usual_order_needs_no_search() {
+    use owned_lock::Op::{Acquire, Release};
+    let acquire = |owner| Acquire { owner, fence: 0 };
+    let operations = [
+        (acquire(0), 0, Some(1)),
+        (acquire(1), 2, None),
+        (acquire(2), 3, Some(7)),
+        (Release { owner: 1 }, 4, Some(8)),
+        (Release { owner: 3 }, 5, None),
+        (Release { owner: 0 }, 6, Some(9)),
+    ]
+    .map(|(op, invoked, completed)| Operation {
+        op,
+        invoked,
+        completed,
+    });
+    assert!(eager::fits(&Semaphore { permits: 1 }, &operations));
 }
