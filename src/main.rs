@@ -12,6 +12,7 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(
     version,
+    defer = true,
     after_help = "Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive.
 
 Example:

@@ -6,7 +6,8 @@ use picklock::services::{self, SERVICES};
 use picklock_checker::Verdict;
 use std::io::{self, ErrorKind, Write};
 
-pub fn run(shell: Shell, command: Command) -> Result<Verdict> {
+pub fn run(shell: Shell, mut command: Command) -> Result<Verdict> {
+    command.build();
     let mut command = command.mut_subcommands(|inner| inner.mut_args(with_names));
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "picklock", &mut script);

@@ -81,6 +81,7 @@ impl Grant {
 }
 
 /// For how long an acquire should wait. Without end, unless the lock can `timeout` or `cancel`.
+#[derive(Default)]
 pub struct Wait {
     pub deadline: Option<Instant>,
     cancel: CancellationToken,
