@@ -18,6 +18,12 @@ pub struct Replay {
     pub sought: Option<Kind>,
 }
 
+impl AsMut<Judgement> for Replay {
+    fn as_mut(&mut self) -> &mut Judgement {
+        &mut self.outcome.judgement
+    }
+}
+
 /// The judgement stored in a run's folder, if there is one.
 pub fn stored_judgement(run: &Path) -> Result<Option<Judgement>> {
     let path = run.join(folder::RESULT);
@@ -96,6 +102,5 @@ pub async fn replay(
         reproduced,
         sought,
     };
-    folder.write_json(folder::RESULT, &replay)?;
-    Ok(replay)
+    Ok(folder.save_result(replay))
 }

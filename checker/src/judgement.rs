@@ -52,6 +52,14 @@ impl Judgement {
             reasons,
         }
     }
+
+    /// Adds a reason, which takes a pass away and leaves a failure as it is.
+    pub fn doubt(&mut self, reason: impl Into<String>) {
+        self.reasons.push(reason.into());
+        if self.verdict == Verdict::Pass {
+            self.verdict = Verdict::Inconclusive;
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -157,6 +165,11 @@ pub struct Stats {
 }
 
 impl Stats {
+    /// Whether a fault of this kind was injected and took effect.
+    pub fn has_fault(&self, kind: impl fmt::Display) -> bool {
+        self.faults.contains_key(&kind.to_string())
+    }
+
     /// Counts another history's figures in.
     pub fn add(&mut self, other: &Self) {
         self.grants += other.grants;

@@ -3,7 +3,7 @@
 mod auditor;
 mod throttle;
 
-use crate::run::{Controls, Folder, Outcome, Stage, folder};
+use crate::run::{Controls, Folder, Outcome, Stage};
 use crate::settings::{Proxy, Settings};
 use anyhow::Result;
 use auditor::Auditor;
@@ -26,6 +26,12 @@ pub struct Audit {
     pub faults_left_out: Vec<String>,
     pub seconds: f64,
     pub cells: Vec<Cell>,
+}
+
+impl AsMut<Judgement> for Audit {
+    fn as_mut(&mut self) -> &mut Judgement {
+        &mut self.judgement
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -58,10 +64,14 @@ pub async fn audit(settings: &Settings, folder: &Folder, controls: &Controls) ->
         .try_everything()
         .await;
     let proxy = stage.proxy;
+    let cut_short = match controls.interrupt.is_cancelled() {
+        true => Some("the audit was interrupted".into()),
+        false => stage.check_alive().err().map(|error| format!("{error:#}")),
+    };
     stage.close().await;
     let results = results?;
     let audit = Audit {
-        judgement: judge(settings, &results, controls.interrupt.is_cancelled()),
+        judgement: judge(settings, &results, cut_short),
         subject: settings.subject().to_owned(),
         service: settings.service.clone(),
         proxy,
@@ -69,21 +79,17 @@ pub async fn audit(settings: &Settings, folder: &Folder, controls: &Controls) ->
         seconds: controls.began.elapsed().as_millis() as f64 / 1000.0,
         cells: results.into_iter().map(|(cell, _)| cell).collect(),
     };
-    folder.write_json(folder::RESULT, &audit)?;
-    Ok(audit)
+    Ok(folder.save_result(audit))
 }
 
-fn judge(settings: &Settings, results: &[(Cell, Outcome)], interrupted: bool) -> Judgement {
+fn judge(settings: &Settings, results: &[(Cell, Outcome)], cut_short: Option<String>) -> Judgement {
     let (mut findings, mut excused, mut stats) = (Vec::new(), Vec::new(), Stats::default());
     for Outcome { judgement, .. } in results.iter().map(|(_, outcome)| outcome) {
         findings.extend(judgement.findings.first().cloned());
         excused.extend(judgement.excused.first().cloned());
         stats.add(&judgement.stats);
     }
-    let mut reasons: Vec<String> = interrupted
-        .then(|| "the audit was interrupted".into())
-        .into_iter()
-        .collect();
+    let mut reasons = Vec::from_iter(cut_short);
     let missed: Vec<&Outcome> = results
         .iter()
         .filter(|(cell, _)| cell.status == Status::Missed)
@@ -96,10 +102,7 @@ fn judge(settings: &Settings, results: &[(Cell, Outcome)], interrupted: bool) ->
             first.judgement.reasons.join("; ")
         ));
     }
-    let idle = settings
-        .faults
-        .iter()
-        .filter(|kind| !stats.faults.contains_key(&kind.to_string()));
+    let idle = settings.faults.iter().filter(|kind| !stats.has_fault(kind));
     reasons.extend(
         idle.filter(|_| findings.is_empty())
             .map(|kind| format!("no {kind} fault took effect")),

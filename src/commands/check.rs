@@ -252,18 +252,11 @@ fn judge(
             break;
         }
     }
-    let Judgement {
-        findings,
-        excused,
-        stats,
-        mut reasons,
-        ..
-    } = judge.finish();
-    reasons.extend(cut_off);
-    Ok((
-        Judgement::new(findings, excused, stats, reasons),
-        reader.torn_line(),
-    ))
+    let mut judgement = judge.finish();
+    if let Some(reason) = cut_off {
+        judgement.doubt(reason);
+    }
+    Ok((judgement, reader.torn_line()))
 }
 
 struct Copying<R> {

@@ -5,7 +5,7 @@ use picklock::options::Options;
 use picklock::replay::stored_judgement;
 use picklock::schedule::{self, Schedule};
 use picklock::shrink::shrink;
-use picklock_checker::Verdict;
+use picklock_checker::{Kind, Verdict};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -17,8 +17,8 @@ pub struct Args {
     #[arg(value_name = "DIR")]
     run: PathBuf,
     /// The kind of finding to keep [default: the first one's]
-    #[arg(long, value_name = "KIND")]
-    finding: Option<String>,
+    #[arg(long, value_name = "KIND", value_parser = live::parse_kind)]
+    finding: Option<Kind>,
     /// Keep a finding that followed this kind of fault, or `none`
     #[arg(long, value_name = "FAULT")]
     after: Option<String>,
@@ -34,17 +34,18 @@ pub fn run(args: Args) -> Result<Verdict> {
     let findings = stored_judgement(&args.run)?
         .map(|judgement| judgement.findings)
         .unwrap_or_default();
-    let is_wanted = |kind: String| args.finding.as_ref().is_none_or(|wanted| *wanted == kind);
+
     let follows = |fault: &str| args.after.as_ref().is_none_or(|wanted| wanted == fault);
     let Some(finding) = findings
         .iter()
         .filter(|finding| follows(finding.fault.as_deref().unwrap_or("none")))
-        .find(|finding| is_wanted(finding.kind.to_string()))
+        .find(|finding| args.finding.is_none_or(|wanted| wanted == finding.kind))
     else {
         misuse!(
             "{} holds no {}{} to shrink",
             args.run.display(),
-            args.finding.as_deref().unwrap_or("finding"),
+            args.finding
+                .map_or("finding".into(), |kind| kind.to_string()),
             args.after
                 .map(|fault| format!(" after {fault}"))
                 .unwrap_or_default()

@@ -4,6 +4,7 @@ use crate::error::OrMisuse;
 use crate::misuse;
 use crate::schedule::{self, Schedule};
 use anyhow::{Context, Result};
+use picklock_checker::Judgement;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fs::{self, File};
@@ -85,7 +86,18 @@ impl Folder {
     pub fn write_json(&self, name: &str, value: &impl Serialize) -> Result<()> {
         let path = self.0.join(name);
         let text = serde_json::to_string_pretty(value)? + "\n";
-        fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))
+        // Half a file would keep the rest of the folder from being read.
+        fs::write(&path, text)
+            .inspect_err(|_| drop(fs::remove_file(&path)))
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// A result that cannot be saved is no pass, but its findings are still to be told.
+    pub fn save_result<T: Serialize + AsMut<Judgement>>(&self, mut result: T) -> T {
+        if let Err(error) = self.write_json(RESULT, &result) {
+            result.as_mut().doubt(format!("{error:#}"));
+        }
+        result
     }
 
     /// Makes this folder stand for the play in `other` too.

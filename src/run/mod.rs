@@ -4,6 +4,7 @@ mod acts;
 mod board;
 mod client;
 mod director;
+mod files;
 pub mod folder;
 mod lane;
 mod outcome;

@@ -30,6 +30,12 @@ pub struct Outcome {
     pub hit_nothing: bool,
 }
 
+impl AsMut<Judgement> for Outcome {
+    fn as_mut(&mut self) -> &mut Judgement {
+        &mut self.judgement
+    }
+}
+
 /// From the start of the command.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Seconds {

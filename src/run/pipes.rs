@@ -16,6 +16,7 @@ use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 
 const LONGEST_LOG: u64 = 8 << 20;
 pub const LONGEST_REPLY: usize = 64 << 10;
+const MOST_BLANK_LINES: usize = 10_000;
 /// For a driver to tidy up once its input has ended.
 pub const FAREWELL: Duration = Duration::from_millis(200);
 pub const PROTOCOL_HINT: &str = "A driver answers each request once, with a line such as \
@@ -78,7 +79,7 @@ pub async fn greet(
 
 /// `None` at the end of the output.
 pub async fn next_reply(replies: &mut Replies) -> Result<Option<Reply>> {
-    loop {
+    for _ in 0..=MOST_BLANK_LINES {
         let line = match replies.next().await {
             None => return Ok(None),
             Some(Ok(line)) if line.trim().is_empty() => continue,
@@ -99,6 +100,7 @@ pub async fn next_reply(replies: &mut Replies) -> Result<Option<Reply>> {
             )
         });
     }
+    bail!("wrote over {MOST_BLANK_LINES} blank lines in a row. {PROTOCOL_HINT}")
 }
 
 pub async fn write_requests(

@@ -120,8 +120,7 @@ pub async fn play(
         steps: ended.unwrap_or_default(),
         hit_nothing: play.recorder.has_missed(),
     };
-    folder.write_json(folder::RESULT, &outcome)?;
-    Ok(outcome)
+    Ok(folder.save_result(outcome))
 }
 
 fn deal_lanes(stage: &Stage, schedule: &Schedule) -> Vec<Lane> {
@@ -202,11 +201,7 @@ impl Play<'_> {
     /// The kinds that have missed since the last call, and have never taken effect.
     pub fn take_owed_kinds(&self) -> Vec<Kind> {
         let mut missed = std::mem::take(&mut self.notes.lock().missed);
-        missed.retain(|kind| {
-            !self
-                .recorder
-                .ask(|judge| judge.stats().faults.contains_key(&kind.to_string()))
-        });
+        missed.retain(|kind| !self.recorder.ask(|judge| judge.stats().has_fault(kind)));
         missed
     }
 
@@ -357,7 +352,7 @@ impl Play<'_> {
             for kind in schedule
                 .promised_faults()
                 .iter()
-                .filter(|kind| !stats.faults.contains_key(&kind.to_string()))
+                .filter(|kind| !stats.has_fault(kind))
             {
                 reasons.push(format!("no {kind} fault took effect"));
             }

@@ -1,9 +1,9 @@
 //! The running service, its links, and the clients that plays take and give back.
 
-use super::Controls;
 use super::client::Client;
 use super::folder::{self, Folder};
 use super::scratch::Scratch;
+use super::{Controls, files};
 use crate::services::attach::Attached;
 use crate::services::{Service, Site};
 use crate::settings::{Proxy, Settings};
@@ -37,6 +37,8 @@ pub struct Stage {
     pub service: Arc<dyn Service>,
     pub network: Network,
     pub(super) logs: PathBuf,
+    /// By the limit on open files.
+    most_lanes: usize,
     idle: Mutex<Vec<Arc<Client>>>,
     /// What the first client offered, and the processor time that it took to start.
     sample: OnceLock<(Vec<Can>, Duration)>,
@@ -76,8 +78,7 @@ impl Stage {
     ) -> Result<Self> {
         Self::check_tools(settings)?;
         controls.status(format!("starting {}", settings.service));
-        // Each client takes a few descriptors for every server.
-        rlimit::increase_nofile_limit(65536)?;
+        let most_lanes = files::most_lanes(settings)?;
         let logs = std::path::absolute(folder.inner(folder::LOGS)?.path())?;
         let toxiproxy = match (settings.proxy, (TOXIPROXY.find)()) {
             (Some(Proxy::Builtin), _) => None,
@@ -121,6 +122,7 @@ impl Stage {
             proxy,
             network,
             logs,
+            most_lanes,
             idle: Mutex::default(),
             sample: OnceLock::new(),
             starting: Semaphore::new(2 * std::thread::available_parallelism()?.get()),
@@ -160,13 +162,14 @@ impl Stage {
         self.sample.get().map_or(&[], |(can, _)| can)
     }
 
-    /// How many scenes the driver's cost allows side by side, up to `most`.
+    /// How many scenes the driver's cost and the machine's limits allow side by side, up to `most`.
     pub fn affordable_lanes(&self, most: usize) -> usize {
         let most = if self.settings.is_attached() {
             most.min(MOST_ATTACHED_LANES)
         } else {
             most
         };
+        let most = most.min(self.most_lanes);
         let start = self
             .sample
             .get()

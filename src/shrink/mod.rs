@@ -125,8 +125,7 @@ impl Shrinker<'_> {
             reproduced,
             sought: Some(self.kind),
         };
-        folder.write_json(folder::RESULT, &shrunk)?;
-        Ok(shrunk)
+        Ok(folder.save_result(shrunk))
     }
 
     async fn starting_point(

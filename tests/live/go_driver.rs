@@ -1,15 +1,11 @@
-use crate::support::{Sandbox, kinds};
+use crate::support::{Sandbox, install, kinds};
 use serde_json::json;
-use std::process::Command;
 
 const RUN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/drivers/run");
 
 #[test]
 fn go_zookeeper_leaves_its_node_when_a_listing_is_lost() {
-    let prepared = Command::new(RUN)
-        .args(["--prepare", "go-zookeeper"])
-        .status();
-    assert!(prepared.unwrap().success());
+    install("go-zookeeper");
     let driver = format!("{} go-zookeeper", shlex::try_quote(RUN).unwrap());
     let driver = shlex::try_quote(&driver).unwrap();
     let drop = json!({"fault": "drop", "target": {"client": 0}, "at": "the 1st getChildren of an acquire"});

@@ -1,18 +1,13 @@
 //! A real library's bug in each language, and the same schedule on its fix.
 
-use crate::support::{Sandbox, kinds};
+use crate::support::{Sandbox, install, kinds};
 use serde_json::{Value, json};
-use std::process::Command;
 
 const RUN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/drivers/run");
 
 /// The findings of a driver on one scene.
 fn findings(driver: &str, service: &str, scene: &Value) -> Vec<String> {
-    let prepared = Command::new(RUN)
-        .arg("--prepare")
-        .args(driver.split(' '))
-        .status();
-    assert!(prepared.unwrap().success(), "cannot install {driver}");
+    install(driver);
     let settings = json!({
         "driver": format!("{} {driver}", shlex::try_quote(RUN).unwrap()), "service": service,
         "servers": picklock::services::service(service).unwrap().sizes[0], "seed": 1, "nemesis": "aimed",

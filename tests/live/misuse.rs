@@ -1,6 +1,6 @@
 //! Bad input gets an error that names the cause, and a driver that shows nothing gets no pass.
 
-use crate::support::{PICKLOCK, Ran, Sandbox};
+use crate::support::{PICKLOCK, Ran, Sandbox, answering};
 use serde_json::json;
 
 #[test]
@@ -118,15 +118,6 @@ fn a_driver_that_cannot_start_is_an_error() {
     run_driver("echo Hello; cat").expect(2, "wrote \"Hello\", which is not a reply");
     run_driver("cat /dev/zero").expect(2, "over 64 KiB");
     run_driver("sleep 600").expect(2, "did not answer init");
-}
-
-/// Answers each request from a shell `case`, with no service.
-fn answering(cases: &str) -> String {
-    format!(
-        r#"while read -r line; do id=${{line#*:}}; result=ok
-        case "$line" in {cases} esac
-        echo "{{\"id\":${{id%%,*}},\"result\":\"$result\"}}"; done"#
-    )
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use tempfile::TempDir;
 
+pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub const PICKLOCK: &str = env!("CARGO_BIN_EXE_picklock");
 
 /// The working folder of some commands. Its name has a space, as people's folders do.
@@ -142,4 +143,20 @@ pub fn faults(history: &[Value]) -> Vec<(&Value, u64)> {
 
 pub fn is(line: &Value, kind: &str, f: &str) -> bool {
     line["type"] == kind && line["f"] == f
+}
+
+/// Answers each request from a shell `case`, with no service.
+pub fn answering(cases: &str) -> String {
+    format!(
+        r#"while read -r line; do id=${{line#*:}}; result=ok
+        case "$line" in {cases} esac
+        echo "{{\"id\":${{id%%,*}},\"result\":\"$result\"}}"; done"#
+    )
+}
+
+/// Installs a library of `drivers/`, which may take longer than a driver has to start.
+pub fn install(driver: &str) {
+    let mut command = Command::new(Path::new(ROOT).join("drivers/run"));
+    let status = command.arg("--prepare").args(driver.split(' ')).status();
+    assert!(status.unwrap().success(), "cannot install {driver}");
 }
