@@ -13,12 +13,16 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release"
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
+RELEASE = Path(os.environ.get("PICKLOCK_RELEASE", TARGET / "release"))
 
 Result = dict[str, Any]
 
 
 def build() -> None:
+    """Unless PICKLOCK_RELEASE names a folder that holds a build."""
+    if "PICKLOCK_RELEASE" in os.environ:
+        return
     command = ["cargo", "build", "--release", "--bin", "picklock", "--example", "defects"]
     subprocess.run(command, cwd=ROOT, check=True)
 
