@@ -2,7 +2,7 @@
 
 use super::owned_lock::Op;
 use super::owners::by_owner;
-use crate::search::{Model, Operation, events};
+use crate::search::{Event, MAX_CONCURRENCY, Model, Operation, events};
 
 /// True if the history is linearizable with each release placed as early as it can be, and each
 /// acquire as late. False proves nothing.
@@ -12,7 +12,7 @@ pub fn fits<M: Model<Op = Op>>(model: &M, operations: &[Operation<Op>]) -> bool 
     let mut spare: Vec<Vec<Op>> = by_owner(operations);
     // Releases that will complete and have not been placed.
     let mut owed: Vec<u32> = Vec::new();
-    for event in events(operations) {
+    for event in without_repeated_releases(operations) {
         let Operation { op, completed, .. } = operations[event.operation as usize];
         match (op, event.completes) {
             (Op::Acquire { owner, .. }, false) => {
@@ -44,9 +44,26 @@ pub fn fits<M: Model<Op = Op>>(model: &M, operations: &[Operation<Op>]) -> bool 
             state = next;
             false
         });
-        if owed.len() > crate::search::MAX_CONCURRENCY {
+        if owed.len() > MAX_CONCURRENCY {
             return false;
         }
     }
     true
+}
+
+/// The events, less each unknown release that its owner then made again with success.
+fn without_repeated_releases(operations: &[Operation<Op>]) -> impl Iterator<Item = Event> {
+    let mut events = events(operations);
+    let mut releases_next: Vec<bool> = by_owner(operations);
+    events.reverse();
+    events.retain(|event| {
+        let Operation { op, completed, .. } = operations[event.operation as usize];
+        let releases_next = &mut releases_next[op.owner() as usize];
+        match (op, completed) {
+            (Op::Release { .. }, None) => return !*releases_next,
+            _ => *releases_next = matches!(op, Op::Release { .. }),
+        }
+        true
+    });
+    events.into_iter().rev()
 }

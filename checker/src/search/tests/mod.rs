@@ -173,6 +173,8 @@ fn a_locks_usual_order_needs_no_search() {
         (Release { owner: 1 }, 4, Some(8)),
         (Release { owner: 3 }, 5, None),
         (Release { owner: 0 }, 6, Some(9)),
+        (Release { owner: 2 }, 10, None),
+        (Release { owner: 2 }, 11, Some(12)),
     ]
     .map(|(op, invoked, completed)| Operation {
         op,
