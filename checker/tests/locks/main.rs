@@ -1,5 +1,7 @@
 //! The lock verdicts: incidents told line by line, and random histories against the plain rules.
 
+mod causes;
+mod drawings;
 mod explanations;
 mod incidents;
 mod limits;
@@ -7,3 +9,4 @@ mod properties;
 mod random;
 mod rules;
 mod story;
+mod sums;
