@@ -70,6 +70,13 @@ fn a_flawed_lock_fails_with_its_finding_and_its_schedule_replays() {
 }
 
 #[test]
+fn an_audit_finds_the_flaw_too() {
+    let tested = short::<Noisy<true>>("partition").audit();
+    assert!(tested.found(Kind::DoubleHolder), "{tested:?}");
+    std::fs::remove_dir_all(tested.folder.unwrap()).unwrap();
+}
+
+#[test]
 #[should_panic = "there is no service named \"rediss\""]
 fn wrong_settings_panic_with_their_cause() {
     Test::of::<Noisy<false>>("rediss").run().assert_pass();

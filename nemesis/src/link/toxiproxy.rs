@@ -36,7 +36,8 @@ impl Toxiproxy {
         let server = Server::start("Toxiproxy".into(), log, move || {
             let mut command = Command::new(&program);
             command.args(["-host", "127.0.0.1", "-port", &address.port().to_string()]);
-            command.env("LOG_LEVEL", "fatal");
+            // A message passes through several goroutines, and waking threads for them takes longest.
+            command.env("LOG_LEVEL", "fatal").env("GOMAXPROCS", "1");
             command
         })
         .await?;
