@@ -57,6 +57,10 @@ const STORIES: &[(&str, Promise, Telling)] = &[
             .fault(1, "partition", &[], &[0, 1]);
         story.acquires(1).token(2).finishes(1).finishes(0)
     }),
+    ("a fenced holder that no fault excuses", Fenced, |story| {
+        story.acquires(0).token(1).acquires(1).token(2);
+        story.finishes(1).finishes(0)
+    }),
     ("a theft", Lease, |story| {
         story.takes_turn(2).fault(1, "delay", &[2], &[]);
         story.acquires(0).confirms(0).acquires(1).notices_loss(0)

@@ -128,6 +128,22 @@ fn a_repeated_release_leaves_the_outer_hold_standing() {
 }
 
 #[test]
+fn a_reentry_proves_a_hold_that_has_entries_left() {
+    let mut once_left = Story::new(Lease);
+    once_left.acquires(0).acquires(0).releases(0);
+    let mut checked_since = Story::new(Lease);
+    checked_since
+        .acquires(0)
+        .acquires(0)
+        .call(0, Release, Info)
+        .releases(0)
+        .confirms(0);
+    for mut story in [once_left, checked_since] {
+        assert_eq!(story.takes_turn(1).acquires(0).outcome(), "double-holder");
+    }
+}
+
+#[test]
 fn an_acquire_that_may_follow_the_last_release_is_no_reentry() {
     let mut story = Story::new(Strict);
     story

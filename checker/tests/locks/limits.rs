@@ -55,6 +55,16 @@ fn heap_after(promise: Promise, rounds: u64) -> isize {
             .acquires(second)
             .fault(round, "kill", &[second], &[])
             .stop(round);
+        story
+            .on("c")
+            .acquires(first)
+            .asks(first)
+            .fault(round, "pause", &[first], &[]);
+        story
+            .stop(round)
+            .is_granted(first)
+            .releases(first)
+            .releases(first);
         if promise == Lease {
             story.on(&round.to_string()).takes_turn(first);
         }
@@ -87,6 +97,20 @@ fn endless_findings_are_counted_and_crowd_out_no_new_kind() {
         (MAX_LISTED + 1, 5)
     );
     assert_eq!(judgement.findings[MAX_LISTED].kind, Kind::Crash);
+}
+
+#[test]
+fn endless_excused_overlaps_are_counted() {
+    let mut story = Story::new(Lease);
+    story.fault(1, "pause", &[0], &[]);
+    for _ in 0..MAX_LISTED + 5 {
+        story.acquires(0).takes_turn(1).finishes(0);
+    }
+    let judgement = story.judgement();
+    assert_eq!(
+        (judgement.excused.len(), judgement.stats.unlisted_excused),
+        (MAX_LISTED, 5)
+    );
 }
 
 #[test]

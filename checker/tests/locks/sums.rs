@@ -1,7 +1,8 @@
-//! What callers do with a judgement once they have it.
+//! A judgement's figures, and what callers do with them.
 
 use picklock_checker::{Stats, Verdict};
 use picklock_histories::Promise::Lease;
+use picklock_histories::What;
 
 use crate::story::Story;
 
@@ -34,4 +35,21 @@ fn stats_add_up() {
     sum.add(&times(2));
     assert_eq!(sum, times(3));
     assert!(sum.has_fault("drop") && !sum.has_fault("pause"));
+}
+
+#[test]
+fn stats_are_kept_as_the_history_goes() {
+    let mut story = Story::new(Lease);
+    story.takes_turn(0).fault(1, "expire", &[0], &[]).stop(1);
+    story
+        .fault(2, "expire", &[0], &[])
+        .push(What::Missed { id: 2 });
+    let expected = Stats {
+        grants: 1,
+        confirmed: 1,
+        faults: [("expire".into(), 1)].into(),
+        events: 10,
+        ..Stats::default()
+    };
+    assert_eq!(story.judge().unwrap().stats(), &expected);
 }
