@@ -228,6 +228,10 @@ impl Play<'_> {
         for beat in 0u64.. {
             self.stage.check_alive()?;
             self.recorder.beat();
+            if self.recorder.has_crawled() {
+                self.recorder
+                    .flash(self.outage("the machine was too busy for the servers to be prompt"));
+            }
             if let Some(trouble) = self.recorder.trouble() {
                 bail!(trouble);
             }
@@ -289,13 +293,9 @@ impl Play<'_> {
                 timeout(self.settings.lease / 4, self.stage.service.is_ready()).await == Ok(true)
             };
             if !self.hushes.is_closed() && !is_prompt().await {
-                let id = self.recorder.start(Fault {
-                    fault: "outage".into(),
-                    servers: (0..self.stage.service.addresses().len() as u64).collect(),
-                    detail: Some("the service was away or slow by itself".into()),
-                    unplanned: true,
-                    ..Fault::default()
-                });
+                let id = self
+                    .recorder
+                    .start(self.outage("the service was away or slow by itself"));
                 if self.await_service().await.is_err() {
                     return anyhow!(
                         "the service stopped answering by itself, and did not come back"
@@ -303,6 +303,16 @@ impl Play<'_> {
                 }
                 self.recorder.record(What::Stop { id });
             }
+        }
+    }
+
+    fn outage(&self, detail: &str) -> Fault {
+        Fault {
+            fault: "outage".into(),
+            servers: (0..self.stage.service.addresses().len() as u64).collect(),
+            detail: Some(detail.into()),
+            unplanned: true,
+            ..Fault::default()
         }
     }
 

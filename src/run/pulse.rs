@@ -5,14 +5,23 @@ use tokio::time::Instant;
 
 pub const BEAT: Duration = Duration::from_millis(15);
 
+/// By how much a timer can miss on an idle machine.
+const TIMER_GRAIN: Duration = Duration::from_millis(2);
+/// A write to a quorum wakes some thirty threads in turn, each about as late as this one, and a lock
+/// needs an answer within a fifth of its lease.
+const WAKE_UPS_PER_LEASE: u32 = 150;
+
 pub struct Pulse {
     /// The delay that counts as a stall, at once or summed over late beats.
     pub limit: Duration,
     /// A beat may be this late for ever: a request crosses the thread about six times.
     slack: Duration,
+    /// The same for the servers, where a request passes through many more threads.
+    servers_slack: Duration,
     last_sign: Instant,
     last_beat: Instant,
     arrears: Duration,
+    servers_arrears: Duration,
 }
 
 pub struct Stall {
@@ -27,9 +36,11 @@ impl Pulse {
         Self {
             limit,
             slack: limit / 6,
+            servers_slack: TIMER_GRAIN + lease / WAKE_UPS_PER_LEASE,
             last_sign: now,
             last_beat: now,
             arrears: Duration::ZERO,
+            servers_arrears: Duration::ZERO,
         }
     }
 
@@ -50,11 +61,22 @@ impl Pulse {
         self.sign(now).or_else(|| {
             let gap = now - std::mem::replace(&mut self.last_beat, now);
             self.arrears = (self.arrears + gap).saturating_sub(BEAT + self.slack);
+            self.servers_arrears =
+                (self.servers_arrears + gap).saturating_sub(BEAT + self.servers_slack);
             (self.arrears > self.limit).then(|| Stall {
                 since: now,
                 length: std::mem::take(&mut self.arrears),
             })
         })
+    }
+
+    /// Whether the beats since the last yes show a machine too slow for the servers to keep leases.
+    pub fn has_crawled(&mut self) -> bool {
+        let has_crawled = self.servers_arrears > self.limit;
+        if has_crawled {
+            self.servers_arrears = Duration::ZERO;
+        }
+        has_crawled
     }
 }
 
@@ -75,6 +97,22 @@ mod tests {
     #[test]
     fn a_late_beat_now_and_then_is_no_stall() {
         assert_eq!(stalls([16, 16, 100, 16, 16, 16].repeat(50)), 0);
+    }
+
+    #[test]
+    fn beats_too_prompt_for_a_stall_can_still_show_a_crawl() {
+        let crawls = |gaps_ms: Vec<u64>| {
+            let mut now = Instant::now();
+            let mut pulse = Pulse::new(Duration::from_secs(1), now);
+            let beat = |&gap: &u64| {
+                now += Duration::from_millis(gap);
+                assert!(pulse.beat(now).is_none());
+                pulse.has_crawled()
+            };
+            gaps_ms.into_iter().filter(beat).count()
+        };
+        assert_eq!(crawls(vec![31; 36]), 2);
+        assert_eq!(crawls([[17; 15].as_slice(), &[100]].concat().repeat(50)), 0);
     }
 
     #[test]

@@ -98,6 +98,11 @@ impl Recorder {
         }
     }
 
+    /// See [`Pulse::has_crawled`].
+    pub fn has_crawled(&self) -> bool {
+        self.state.lock().pulse.has_crawled()
+    }
+
     pub fn message(&self, client: u64, server: usize, direction: Direction, label: &Label) {
         let to = if direction == Direction::ToServer {
             "server"
