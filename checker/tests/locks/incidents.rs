@@ -260,6 +260,16 @@ fn a_grant_that_was_held_up_may_be_lower_but_not_equal() {
 }
 
 #[test]
+fn a_grant_that_may_be_a_reentry_can_repeat_its_token_but_not_go_lower() {
+    for (token, outcome) in [(5, "pass"), (4, "bad-token")] {
+        let mut story = Story::new(Fenced);
+        story.acquires(0).token(5).acquires(0).token(5);
+        story.call(0, Release, Info).releases(0);
+        assert_eq!(story.acquires(0).token(token).outcome(), outcome);
+    }
+}
+
+#[test]
 fn a_stall_is_one_finding_from_the_first_line_past_the_bound() {
     let mut story = Story::new(Lease);
     story
