@@ -20,7 +20,6 @@ const LONGEST_SILENCE: Duration = Duration::from_millis(100);
 
 pub struct Recorder {
     began: Instant,
-
     state: Mutex<State>,
 }
 
@@ -63,7 +62,6 @@ impl Recorder {
         };
         Ok(Self {
             began,
-
             state: Mutex::new(state),
         })
     }

@@ -106,7 +106,6 @@ struct History<'a, O: Object> {
     /// For each part that is checked by itself: its key, and where its operations came from.
     parts: Vec<(usize, Vec<Source>)>,
     operations: Vec<Vec<Operation<O::Op>>>,
-
     counts: Counts,
     bytes: usize,
 }
@@ -121,7 +120,6 @@ impl<'a, O: Object> History<'a, O> {
             objects: Vec::new(),
             parts: Vec::new(),
             operations: Vec::new(),
-
             counts: Counts::default(),
             bytes: 0,
         }

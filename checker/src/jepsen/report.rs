@@ -4,7 +4,6 @@ use picklock_histories::jepsen::{Numbering, brief};
 use serde::{Deserialize, Serialize};
 
 use super::ModelName;
-
 use crate::search::{Failure, Limit, MAX_CONCURRENCY, Operation};
 use crate::{Kind, Verdict};
 

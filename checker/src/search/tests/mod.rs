@@ -1,3 +1,4 @@
+mod effort;
 mod limits;
 mod oracle;
 mod overlap;
@@ -160,26 +161,4 @@ fn scripts_give_both_verdicts() {
     };
     let failures = (0..300).filter(fails).count();
     assert!((40..260).contains(&failures), "{failures}");
-}
-
-#[test]
-fn a_locks_usual_order_needs_no_search() {
-    use owned_lock::Op::{Acquire, Release};
-    let acquire = |owner| Acquire { owner, fence: 0 };
-    let operations = [
-        (acquire(0), 0, Some(1)),
-        (acquire(1), 2, None),
-        (acquire(2), 3, Some(7)),
-        (Release { owner: 1 }, 4, Some(8)),
-        (Release { owner: 3 }, 5, None),
-        (Release { owner: 0 }, 6, Some(9)),
-        (Release { owner: 2 }, 10, None),
-        (Release { owner: 2 }, 11, Some(12)),
-    ]
-    .map(|(op, invoked, completed)| Operation {
-        op,
-        invoked,
-        completed,
-    });
-    assert!(eager::fits(&Semaphore { permits: 1 }, &operations));
 }

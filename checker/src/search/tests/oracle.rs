@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 
 use crate::search::{self, Conclusion, Limits, Model, Operation, check_with};
 
@@ -55,6 +57,20 @@ pub fn script() -> impl Strategy<Value = Vec<Step>> {
     ]
 }
 
+/// A long script with about `open` operations open at once, and `unknown` in a hundred of unknown
+/// outcome. If it `lies`, it does so for a few steps, nine tenths in.
+pub fn crowd(length: usize, open: u32, unknown: u32, lies: bool) -> Vec<Step> {
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    let step = |index| Step {
+        dice: [60, 60, 60].map(|sides| rng.random_range(0..sides)),
+        lies: lies && (length * 9 / 10..).take(8).any(|liar| liar == index),
+        open: [(); 2].map(|()| rng.random_range(0..2 * open)).into(),
+        unknown: rng.random_ratio(unknown, 100),
+        lost: rng.random(),
+    };
+    (0..length).map(step).collect()
+}
+
 /// Runs the script on the model. `pick` gives an operation for the state at that moment.
 pub fn history<M: Model>(
     model: &M,
@@ -63,7 +79,7 @@ pub fn history<M: Model>(
 ) -> Vec<Operation<M::Op>> {
     let mut state = model.initial();
     let mut operations = Vec::new();
-    for (&step, moment) in script.iter().zip((20..).step_by(2)) {
+    for (&step, moment) in script.iter().zip((200..).step_by(2)) {
         let op = pick(&state, step);
         match model.step(&state, &op) {
             _ if step.unknown && step.lost => {}
