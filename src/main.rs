@@ -3,7 +3,7 @@ mod commands;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use picklock::error::Misuse;
-use picklock::terminal::finding::inert;
+use picklock::terminal::words::inert;
 use picklock_checker::{Judgement, Stats, Verdict};
 use std::io::Write;
 use std::process::ExitCode;

@@ -20,7 +20,8 @@ use crate::run::{Controls, Folder, Stage, Stop, folder};
 use crate::schedule::Schedule;
 use crate::services::connect;
 use crate::settings::Proxy;
-use crate::terminal::finding::{inert, render};
+use crate::terminal::finding::render;
+use crate::terminal::words::inert;
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use std::path::{Path, PathBuf};
@@ -167,11 +168,7 @@ impl Test {
             None => fresh_folder(&binary, test)?,
         };
         let folder = Folder::claim(Some(&path), test)?;
-        let stop = if self.options.stop_on_finding {
-            Stop::OnAnyFinding
-        } else {
-            Stop::AtTheEnd
-        };
+        let stop = Stop::on_finding(self.options.stop_on_finding);
 
         let _turn = TURN.lock();
         let judgement = apart(|| {

@@ -2,7 +2,7 @@
 
 use super::throttle::Throttle;
 use super::{Cell, Status};
-use crate::run::{Controls, Folder, Outcome, Stage, Stop, play};
+use crate::run::{Controls, Folder, Outcome, Stage, Stop, play, was_starved};
 use crate::schedule::Schedule;
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -195,7 +195,7 @@ impl<'a> Auditor<'a> {
 }
 
 fn stalled(outcome: &Outcome) -> bool {
-    outcome.judgement.stats.unplanned.contains_key("pause")
+    was_starved(&outcome.judgement.stats)
 }
 
 fn trials(terrain: &Terrain, lessons: &[Lesson]) -> Vec<Trial> {

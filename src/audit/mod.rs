@@ -3,7 +3,7 @@
 mod auditor;
 mod throttle;
 
-use crate::run::{Controls, Folder, Outcome, Stage};
+use crate::run::{self, Controls, Folder, Outcome, Stage};
 use crate::settings::{Proxy, Settings};
 use anyhow::Result;
 use auditor::Auditor;
@@ -76,7 +76,7 @@ pub async fn audit(settings: &Settings, folder: &Folder, controls: &Controls) ->
         service: settings.service.clone(),
         proxy,
         faults_left_out: settings.left_out(),
-        seconds: controls.began.elapsed().as_millis() as f64 / 1000.0,
+        seconds: run::seconds(controls.began.elapsed()),
         cells: results.into_iter().map(|(cell, _)| cell).collect(),
     };
     Ok(folder.save_result(audit))

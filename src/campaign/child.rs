@@ -1,6 +1,6 @@
 //! Each run and each shrink is a process of its own, so that its memory and its stalls are its own.
 
-use crate::run::Seconds;
+use crate::run::{self, Seconds};
 use anyhow::Result;
 use picklock_checker::{Judgement, Stats};
 use picklock_nemesis::process::Process;
@@ -62,7 +62,7 @@ impl Launcher {
             Ok(answer) => answer,
             Err(_) => no_verdict(process.ended().await, &contents(errors)?),
         };
-        answer.seconds.total = began.elapsed().as_millis() as f64 / 1000.0;
+        answer.seconds.total = run::seconds(began.elapsed());
         Ok(answer)
     }
 }

@@ -6,7 +6,7 @@ use super::ledger::{KEPT, Ledger, Record, SHRUNK};
 use super::pace::Pace;
 use super::{Ending, Plan, Summary};
 use crate::misuse;
-use crate::run::{Controls, Stage};
+use crate::run::{self, Controls, Stage};
 use anyhow::Result;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -161,7 +161,7 @@ impl Conductor<'_> {
 
     fn save(&mut self, ending: Ending) -> Result<()> {
         self.ledger.summary.ending = ending;
-        self.ledger.summary.seconds = self.elapsed().as_millis() as f64 / 1000.0;
+        self.ledger.summary.seconds = run::seconds(self.elapsed());
         self.ledger.save()
     }
 
@@ -237,8 +237,7 @@ impl Conductor<'_> {
         }
         match job.task {
             Task::Run { place, seed } => {
-                let unplanned = &judgement.stats.unplanned;
-                let stalled = unplanned.contains_key("pause") || unplanned.contains_key("outage");
+                let stalled = run::was_starved(&judgement.stats);
                 if stalled || judgement.verdict != Verdict::Inconclusive {
                     self.pace.observe(job.era, stalled);
                 }

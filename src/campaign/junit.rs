@@ -1,7 +1,7 @@
 //! `junit.xml`: one test case a subject, so that a CI server can follow each from night to night.
 
 use super::{Group, Status, Subject, Summary};
-use crate::terminal::finding::inert;
+use crate::terminal::words::inert;
 use anyhow::{Context, Result};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use std::fs;

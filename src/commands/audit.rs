@@ -4,6 +4,7 @@ use picklock::audit::{Audit, Status, audit};
 use picklock::options::Options;
 use picklock::run::Folder;
 use picklock::settings::Nemesis;
+use picklock::terminal::words::{hint, quote};
 use picklock::terminal::{finding, matrix};
 use picklock_checker::Verdict;
 use std::collections::BTreeMap;
@@ -37,7 +38,7 @@ fn describe(audit: &Audit, folder: &Folder) -> String {
         matrix::render(&audit.cells),
         finding::render(&audit.judgement, None).trim()
     );
-    text += &live::hint("Results and logs", &live::quote(folder.path()));
+    text += &hint("Results and logs", &quote(folder.path()));
     let failing = audit
         .cells
         .iter()
@@ -47,9 +48,9 @@ fn describe(audit: &Audit, folder: &Folder) -> String {
         .filter_map(|cell| cell.findings.first().zip(cell.folder.as_ref()))
         .collect();
     for (kind, cell) in first_of_each_kind {
-        text += &live::hint(
+        text += &hint(
             &kind.to_string(),
-            &format!("picklock replay {}", live::quote(&folder.path().join(cell))),
+            &format!("picklock replay {}", quote(&folder.path().join(cell))),
         );
     }
     text

@@ -3,7 +3,7 @@ use anyhow::Result;
 use console::style;
 use picklock::campaign::{CampaignOptions, Plan, RunFlags, Status, Subject, Summary, conduct};
 use picklock::options::read_file;
-use picklock::terminal::finding::inert;
+use picklock::terminal::words::{headline, hint, inert, quote};
 use picklock_checker::Verdict;
 use std::collections::HashSet;
 use std::path::Path;
@@ -36,14 +36,9 @@ fn describe(summary: &Summary, folder: &Path) -> String {
     for subject in &summary.subjects {
         text += &describe_subject(summary, subject, folder);
     }
-    let verdict = match summary.judgement.verdict {
-        Verdict::Pass => style("PASS").green(),
-        Verdict::Fail => style("FAIL").red(),
-        Verdict::Inconclusive => style("INCONCLUSIVE").yellow(),
-    };
     text += &format!(
         "\n{}  runs: {}, grants: {}, time: {}\n",
-        verdict.bold(),
+        headline(summary.judgement.verdict),
         summary.runs,
         summary.judgement.stats.grants,
         humantime::format_duration(Duration::from_secs(summary.seconds as u64))
@@ -51,9 +46,8 @@ fn describe(summary: &Summary, folder: &Path) -> String {
     for gap in summary.gaps() {
         text += &format!("  {}\n", inert(&gap));
     }
-    let folder = live::quote(folder);
-    text + &live::hint("Results", &folder)
-        + &live::hint("As a page", &format!("picklock report {folder}"))
+    let folder = quote(folder);
+    text + &hint("Results", &folder) + &hint("As a page", &format!("picklock report {folder}"))
 }
 
 fn describe_subject(summary: &Summary, subject: &Subject, folder: &Path) -> String {
@@ -88,12 +82,11 @@ fn describe_subject(summary: &Summary, subject: &Subject, folder: &Path) -> Stri
             told.insert(group.finding.kind)
                 .then(|| wrap(&group.finding.summary)),
         );
-        lines.extend(group.example().map(|example| {
-            format!(
-                "      picklock replay {}",
-                live::quote(&folder.join(example))
-            )
-        }));
+        lines.extend(
+            group
+                .example()
+                .map(|example| format!("      picklock replay {}", quote(&folder.join(example)))),
+        );
     }
     lines.join("\n") + "\n"
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
+use picklock::terminal::words::inert;
 use picklock::terminal::{finding, linearizability};
 use picklock_checker::jepsen::{self, ModelName, Options, Report};
 use picklock_checker::locks::Judge;
@@ -88,7 +89,7 @@ pub fn run(args: Args) -> Result<Verdict> {
     }
     let path = (args.file != Path::new("-")).then_some(args.file.as_path());
     let name = path.map_or("standard input".into(), |path| {
-        finding::inert(&path.to_string_lossy())
+        inert(&path.to_string_lossy())
     });
     let input: Box<dyn Read> = match path {
         Some(path) => Box::new(File::open(path).with_context(|| name.clone())?),

@@ -2,6 +2,7 @@ use super::live;
 use anyhow::Result;
 use console::style;
 use picklock::services::{self, SERVICES};
+use picklock::terminal::words::quote;
 use picklock::tools::{TOXIPROXY, Tool};
 use picklock_checker::Verdict;
 use serde::Serialize;
@@ -86,7 +87,7 @@ fn describe(diagnosis: &Diagnosis) -> String {
             "  {} {}: {}\n",
             style("ok     ").green(),
             tool.name,
-            live::quote(path)
+            quote(path)
         ),
         None => format!(
             "  {} {}: install it {}\n",

@@ -1,16 +1,17 @@
 //! What the commands that start servers share: signals, progress, and how a result is printed.
 
 use anyhow::Result;
-use console::style;
+
 use picklock::options::Options;
 use picklock::run::{Controls, Folder, Outcome, Stage, Stop, folder};
 use picklock::settings::Settings;
-use picklock::terminal::finding::{self, inert};
+use picklock::terminal::finding;
 use picklock::terminal::progress::Progress;
+use picklock::terminal::words::{hint, quote};
 use picklock_checker::Verdict;
 use serde::Serialize;
 use std::io::Write;
-use std::path::Path;
+
 use std::sync::Arc;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -24,11 +25,7 @@ pub fn perform<T>(
     let progress = Arc::new(Progress::default());
     let listener = progress.clone();
     let controls = Controls {
-        stop: if stop_on_finding {
-            Stop::OnAnyFinding
-        } else {
-            Stop::AtTheEnd
-        },
+        stop: Stop::on_finding(stop_on_finding),
         listener: Arc::new(move |news| listener.show(news)),
         ..Controls::default()
     };
@@ -114,17 +111,4 @@ pub fn describe(outcome: &Outcome) -> String {
         text += &hint("Run it again", &format!("picklock replay {path}"));
     }
     text
-}
-
-pub fn hint(label: &str, value: &str) -> String {
-    format!(
-        "  {} {value}\n",
-        style(format!("{:17}", format!("{label}:"))).dim()
-    )
-}
-
-/// As a shell would read it back.
-pub fn quote(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    inert(&shlex::try_quote(&text).unwrap_or_default())
 }

@@ -3,6 +3,7 @@ use anyhow::Result;
 use picklock::options::Options;
 use picklock::replay::{Replay, replay, stored_judgement};
 use picklock::schedule::Schedule;
+use picklock::terminal::words::hint;
 use picklock_checker::Verdict;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -58,7 +59,7 @@ pub fn describe(replay: &Replay) -> String {
         .sought
         .map_or_else(|| "a finding".into(), |kind| format!("the {kind}"));
     live::describe(&replay.outcome)
-        + &live::hint(
+        + &hint(
             "Reproduced",
             &format!(
                 "{finding}, in {} of {} runs",

@@ -1,5 +1,6 @@
 use super::live;
 use anyhow::Result;
+use picklock::terminal::words::{headline, hint, quote};
 use picklock_checker::Verdict;
 use std::path::PathBuf;
 
@@ -26,9 +27,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Verdict> {
     let written = picklock::report::write(&args.folder)?;
     live::print(args.json, &written, || {
-        let verdict = picklock::terminal::finding::headline(written.verdict);
-        format!("{verdict}: {}\n", written.headline)
-            + &live::hint("Report", &live::quote(&written.report))
+        let verdict = headline(written.verdict);
+        format!("{verdict}: {}\n", written.headline) + &hint("Report", &quote(&written.report))
     })?;
     Ok(if args.gate {
         written.verdict

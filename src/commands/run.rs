@@ -3,6 +3,7 @@ use anyhow::Result;
 use picklock::options::Options;
 use picklock::run::{Controls, Stop};
 use picklock::schedule::Schedule;
+use picklock::terminal::words::{hint, quote};
 use picklock_checker::{Kind, Verdict};
 use std::path::PathBuf;
 
@@ -53,9 +54,9 @@ pub fn run(args: Args) -> Result<Verdict> {
     live::print(options.json, &outcome, || {
         let mut text = live::describe(&outcome);
         if outcome.judgement.verdict == Verdict::Fail {
-            text += &live::hint(
+            text += &hint(
                 "Make it small",
-                &format!("picklock shrink {}", live::quote(folder.path())),
+                &format!("picklock shrink {}", quote(folder.path())),
             );
         }
         text

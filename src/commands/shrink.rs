@@ -5,6 +5,7 @@ use picklock::options::Options;
 use picklock::replay::stored_judgement;
 use picklock::schedule::{self, Schedule};
 use picklock::shrink::shrink;
+use picklock::terminal::words::{hint, quote};
 use picklock_checker::{Kind, Verdict};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -70,9 +71,9 @@ pub fn run(args: Args) -> Result<Verdict> {
     })?;
     live::print(args.options.json, &shrunk, || {
         replay::describe(&shrunk)
-            + &live::hint(
+            + &hint(
                 "To commit",
-                &live::quote(&folder.path().join(schedule::FILE_NAME)),
+                &quote(&folder.path().join(schedule::FILE_NAME)),
             )
     })?;
     Ok(shrunk.outcome.judgement.verdict)

@@ -3,7 +3,7 @@ use anyhow::Result;
 use console::style;
 use humantime::parse_duration;
 use picklock::options::Options;
-use picklock::terminal::finding::{count, headline, wrap};
+use picklock::terminal::words::{count, headline, hint, quote, wrap};
 use picklock::vet::{Check, Status, Vetting, vet};
 use picklock_checker::Verdict;
 use std::path::PathBuf;
@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Result<Verdict> {
         vet(&settings, &folder, controls).await
     })?;
     live::print(options.json, &vetting, || {
-        describe(&vetting) + &live::hint("Logs", &live::quote(folder.path()))
+        describe(&vetting) + &hint("Logs", &quote(folder.path()))
     })?;
     Ok(vetting.verdict)
 }

@@ -6,7 +6,7 @@ use super::viewer::{MOST_CASES, Shown, Viewer, cause};
 use super::words::clip;
 use crate::campaign::{Group, Status, Subject, Summary};
 use crate::run::folder;
-use crate::terminal::finding::{count, inert};
+use crate::terminal::words::{count, inert};
 use anyhow::Result;
 use maud::{Markup, html};
 use picklock_checker::Verdict;

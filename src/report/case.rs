@@ -4,12 +4,12 @@ use super::times::Times;
 use super::trace::{Names, Trace, Tracer};
 use crate::error::OrMisuse;
 use crate::run::folder;
+use crate::run::messages::{MessageLine, Receiver};
 use anyhow::Result;
 use picklock_checker::Judgement;
 use picklock_checker::locks::Judge;
 use picklock_histories::{Lines, ReadError, Reader};
-use serde::Deserialize;
-use std::borrow::Cow;
+
 use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
@@ -33,18 +33,6 @@ pub struct Message {
     pub name: usize,
     pub to_server: bool,
     pub reply: bool,
-}
-
-#[derive(Deserialize)]
-struct MessageLine<'a> {
-    time: u64,
-    client: u64,
-    server: u64,
-    #[serde(borrow)]
-    to: Cow<'a, str>,
-    #[serde(borrow)]
-    name: Cow<'a, str>,
-    reply: bool,
 }
 
 impl Case {
@@ -83,7 +71,7 @@ impl Case {
                 client: message.client,
                 server: message.server,
                 name: self.message_names.number(&message.name),
-                to_server: message.to == "server",
+                to_server: message.to == Receiver::Server,
                 reply: message.reply,
             });
         }

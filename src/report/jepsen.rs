@@ -3,7 +3,7 @@
 use super::page::Page;
 use super::words::{clip, plainly};
 use crate::run::folder::{self, read_json};
-use crate::terminal::finding::inert;
+use crate::terminal::words::inert;
 use anyhow::Result;
 use maud::{Markup, html};
 use picklock_checker::Verdict;

@@ -1,7 +1,7 @@
 //! What every page has: the frame, the verdict and the figures.
 
 use super::words::{clip, plainly};
-use crate::terminal::finding::inert;
+use crate::terminal::words::inert;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use picklock_checker::{Judgement, Verdict};
 

@@ -5,7 +5,7 @@ use super::excerpt::excerpt;
 use super::words::{clip, command, plainly};
 use crate::run::folder;
 use crate::schedule;
-use crate::terminal::finding::inert;
+use crate::terminal::words::inert;
 use maud::{Markup, html};
 use picklock_checker::Finding;
 use serde_json::Value;

@@ -1,6 +1,6 @@
 //! Numbers, names and findings in the page's words.
 
-use crate::terminal::finding::inert;
+use crate::terminal::words::{inert, quote};
 use picklock_checker::Kind;
 use std::path::Path;
 
@@ -41,7 +41,5 @@ pub fn duration(nanoseconds: u64) -> String {
 }
 
 pub fn command(verb: &str, path: &Path) -> String {
-    let path = path.to_string_lossy();
-    let quoted = shlex::try_quote(&path).unwrap_or_default();
-    format!("picklock {verb} {}", inert(&quoted))
+    format!("picklock {verb} {}", quote(path))
 }

@@ -7,6 +7,7 @@ mod director;
 mod files;
 pub mod folder;
 mod lane;
+pub(crate) mod messages;
 mod outcome;
 mod pipes;
 mod play;
@@ -16,13 +17,15 @@ mod scene;
 mod scratch;
 mod stage;
 mod turn;
+mod vigil;
 
 pub(crate) use client::{Client, Pending};
 pub use folder::Folder;
+pub(crate) use outcome::seconds;
 pub use outcome::{Outcome, Played, Seconds};
 pub use play::play;
 pub(crate) use pulse::BEAT;
-pub(crate) use recorder::Recorder;
+pub(crate) use recorder::{Recorder, was_starved};
 pub use stage::Stage;
 
 use crate::schedule::Schedule;
@@ -47,6 +50,16 @@ pub enum Stop {
     AtTheEnd,
     OnAnyFinding,
     On(Kind),
+}
+
+impl Stop {
+    pub fn on_finding(stops: bool) -> Self {
+        if stops {
+            Self::OnAnyFinding
+        } else {
+            Self::AtTheEnd
+        }
+    }
 }
 
 pub enum News {

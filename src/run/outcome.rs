@@ -6,6 +6,7 @@ use picklock_nemesis::scene::Scene;
 use picklock_nemesis::step::Step;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
+use std::time::Duration;
 
 /// `result.json` of a run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,6 +43,11 @@ pub struct Seconds {
     pub first_grant: Option<f64>,
     pub first_finding: Option<f64>,
     pub total: f64,
+}
+
+/// As results give it: to the millisecond.
+pub(crate) fn seconds(time: Duration) -> f64 {
+    time.as_millis() as f64 / 1000.0
 }
 
 /// A line of `scenes.jsonl`: scenes that one lane played in a row.

@@ -7,26 +7,23 @@ use super::outcome::{Outcome, Played, Seconds};
 use super::pulse::BEAT;
 use super::recorder::Recorder;
 use super::stage::{SERVICE_PATIENCE, Stage};
-use super::{Controls, Stop, acts};
+use super::{Controls, acts, vigil};
 use crate::schedule::Schedule;
 use crate::settings::Settings;
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use futures::future::join_all;
 use parking_lot::Mutex;
 use picklock_checker::{Finding, Judgement, Kind as FindingKind, Verdict};
-use picklock_histories::{Fault, What};
+
 use picklock_nemesis::fault::Kind;
 use picklock_nemesis::scene::Scene;
 use std::fs::File;
 use std::io::Write;
 use std::sync::Arc;
-use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
 const MOST_LANES: usize = 12;
-
-const SERVICE_PROBE_PAUSE: Duration = Duration::from_millis(250);
 /// A machine that stands still for more of a run than this has tested too little.
 const MOST_STALLED: f64 = 0.25;
 
@@ -38,7 +35,7 @@ pub struct Play<'a> {
     pub stage: &'a Stage,
     pub settings: &'a Settings,
     pub recorder: Arc<Recorder>,
-    controls: &'a Controls,
+    pub controls: &'a Controls,
     deadline: Option<Instant>,
     /// Each receiver is a scene that asks for a stretch without faults.
     hushes: watch::Sender<()>,
@@ -65,7 +62,7 @@ pub async fn play(
     let play = Play {
         stage,
         settings,
-        recorder: Arc::new(Recorder::new(folder, &settings.header())?),
+        recorder: stage.recorder(folder, settings.header())?,
         controls,
         deadline: settings.duration.map(|duration| Instant::now() + duration),
         hushes: watch::Sender::default(),
@@ -83,9 +80,9 @@ pub async fn play(
     };
     let ended = tokio::select! {
         biased;
-        stopped = play.supervise() => stopped.map(|()| Vec::new()),
-        error = play.watch_service() => Err(error),
-        never = play.record_incidents() => never,
+        stopped = vigil::supervise(&play) => stopped.map(|()| Vec::new()),
+        error = vigil::watch_service(&play) => Err(error),
+        never = vigil::record_incidents(&play) => never,
         ended = script => ended,
     };
 
@@ -160,6 +157,10 @@ impl Play<'_> {
         self.hushes.subscribe()
     }
 
+    pub fn is_hushed(&self) -> bool {
+        !self.hushes.is_closed()
+    }
+
     pub async fn await_unhushed(&self) {
         self.hushes.closed().await;
     }
@@ -194,6 +195,12 @@ impl Play<'_> {
         notes.used_links = notes.used_links || client.wire.is_used();
     }
 
+    pub fn note_finding(&self, kind: FindingKind) {
+        let now = self.seconds();
+        self.notes.lock().seconds.first_finding.get_or_insert(now);
+        self.controls.notice(format!("{now:.1} s: found a {kind}"));
+    }
+
     pub fn note_miss(&self, kind: Kind) {
         self.notes.lock().missed.push(kind);
     }
@@ -219,118 +226,7 @@ impl Play<'_> {
     }
 
     fn seconds(&self) -> f64 {
-        self.controls.began.elapsed().as_millis() as f64 / 1000.0
-    }
-
-    /// Returns when the caller has the finding it wants, and fails when the play cannot go on.
-    async fn supervise(&self) -> Result<()> {
-        let mut told = Vec::new();
-        for beat in 0u64.. {
-            self.stage.check_alive()?;
-            self.recorder.beat();
-            if self.recorder.has_crawled() {
-                self.recorder
-                    .flash(self.outage("the machine was too busy for the servers to be prompt"));
-            }
-            if let Some(trouble) = self.recorder.trouble() {
-                bail!(trouble);
-            }
-            if self.controls.interrupt.is_cancelled() {
-                bail!("the run was interrupted");
-            }
-            if self.recorder.is_overwhelmed() {
-                bail!(
-                    "the machine is too busy to keep time; use fewer --locks or a longer --lease"
-                );
-            }
-            let is_news = |finding: &&Finding| !told.contains(&finding.kind);
-            if let Some(finding) = self
-                .recorder
-                .ask(|judge| judge.findings().iter().find(is_news).cloned())
-            {
-                told.push(finding.kind);
-                self.notes
-                    .lock()
-                    .seconds
-                    .first_finding
-                    .get_or_insert_with(|| self.seconds());
-                self.controls
-                    .notice(format!("{:.1} s: found a {}", self.seconds(), finding.kind));
-                if [Stop::OnAnyFinding, Stop::On(finding.kind)].contains(&self.controls.stop) {
-                    break;
-                }
-            }
-            if beat.is_multiple_of(8) {
-                self.controls.status(self.status());
-            }
-            sleep(BEAT).await;
-        }
-        Ok(())
-    }
-
-    fn status(&self) -> String {
-        let doing = match (self.hushes.is_closed(), self.is_out_of_time()) {
-            (false, _) => "a lock has stopped; holding faults back to see if it recovers",
-            (_, true) => "draining",
-            _ => "testing",
-        };
-        self.recorder.ask(|judge| {
-            let (stats, findings) = (judge.stats(), judge.findings().len());
-            format!(
-                "{} grants, {} faults, {findings} findings; {doing}",
-                stats.grants,
-                stats.faults.values().sum::<u64>()
-            )
-        })
-    }
-
-    /// While a lock rests, makes sure that the service is not to blame: one that is away by itself,
-    /// or too slow to keep a lease alive, is recorded as a fault.
-    async fn watch_service(&self) -> anyhow::Error {
-        loop {
-            sleep(SERVICE_PROBE_PAUSE).await;
-            let is_prompt = async || {
-                timeout(self.settings.lease / 4, self.stage.service.is_ready()).await == Ok(true)
-            };
-            if !self.hushes.is_closed() && !is_prompt().await {
-                let id = self
-                    .recorder
-                    .start(self.outage("the service was away or slow by itself"));
-                if self.await_service().await.is_err() {
-                    return anyhow!(
-                        "the service stopped answering by itself, and did not come back"
-                    );
-                }
-                self.recorder.record(What::Stop { id });
-            }
-        }
-    }
-
-    fn outage(&self, detail: &str) -> Fault {
-        Fault {
-            fault: "outage".into(),
-            servers: (0..self.stage.service.addresses().len() as u64).collect(),
-            detail: Some(detail.into()),
-            unplanned: true,
-            ..Fault::default()
-        }
-    }
-
-    async fn record_incidents<T>(&self) -> T {
-        loop {
-            let incident = self.stage.service.incident().await;
-            self.recorder.flash(Fault {
-                fault: incident.name.into(),
-                servers: incident
-                    .servers
-                    .into_iter()
-                    .map(|server| server as u64)
-                    .collect(),
-                detail: Some(incident.detail),
-                unplanned: true,
-                ..Fault::default()
-            });
-        }
+        super::seconds(self.controls.began.elapsed())
     }
 
     /// Adds what only a live run knows to the history's verdict.
@@ -341,7 +237,7 @@ impl Play<'_> {
             stats,
             mut reasons,
             ..
-        } = self.recorder.finish(&self.settings.header());
+        } = self.recorder.finish();
         match cut_short {
             Some(error) if error.is::<ServiceDown>() => {
                 findings.push(Finding {

@@ -14,14 +14,12 @@ const WAKE_UPS_PER_LEASE: u32 = 150;
 pub struct Pulse {
     /// The delay that counts as a stall, at once or summed over late beats.
     pub limit: Duration,
-    /// A beat may be this late for ever: a request crosses the thread about six times.
-    slack: Duration,
-    /// The same for the servers, where a request passes through many more threads.
-    servers_slack: Duration,
     last_sign: Instant,
     last_beat: Instant,
-    arrears: Duration,
-    servers_arrears: Duration,
+    /// A request crosses this thread about six times.
+    own: Arrears,
+    /// There it passes through many more.
+    servers: Arrears,
 }
 
 pub struct Stall {
@@ -30,17 +28,37 @@ pub struct Stall {
     pub length: Duration,
 }
 
+/// The lateness of beats, summed. Prompt beats pay it off.
+struct Arrears {
+    /// A beat may be this late for ever.
+    slack: Duration,
+    sum: Duration,
+}
+
+impl Arrears {
+    fn new(slack: Duration) -> Self {
+        let sum = Duration::ZERO;
+        Self { slack, sum }
+    }
+
+    fn add(&mut self, gap: Duration) {
+        self.sum = (self.sum + gap).saturating_sub(BEAT + self.slack);
+    }
+
+    fn take_over(&mut self, limit: Duration) -> Option<Duration> {
+        (self.sum > limit).then(|| std::mem::take(&mut self.sum))
+    }
+}
+
 impl Pulse {
     pub fn new(lease: Duration, now: Instant) -> Self {
         let limit = (lease / 8).clamp(Duration::from_millis(100), Duration::from_millis(500));
         Self {
             limit,
-            slack: limit / 6,
-            servers_slack: TIMER_GRAIN + lease / WAKE_UPS_PER_LEASE,
             last_sign: now,
             last_beat: now,
-            arrears: Duration::ZERO,
-            servers_arrears: Duration::ZERO,
+            own: Arrears::new(limit / 6),
+            servers: Arrears::new(TIMER_GRAIN + lease / WAKE_UPS_PER_LEASE),
         }
     }
 
@@ -48,7 +66,7 @@ impl Pulse {
     pub fn sign(&mut self, now: Instant) -> Option<Stall> {
         let since = std::mem::replace(&mut self.last_sign, now);
         (now - since > self.limit).then(|| {
-            (self.last_beat, self.arrears) = (now, Duration::ZERO);
+            (self.last_beat, self.own.sum) = (now, Duration::ZERO);
             Stall {
                 since,
                 length: now - since,
@@ -60,23 +78,16 @@ impl Pulse {
     pub fn beat(&mut self, now: Instant) -> Option<Stall> {
         self.sign(now).or_else(|| {
             let gap = now - std::mem::replace(&mut self.last_beat, now);
-            self.arrears = (self.arrears + gap).saturating_sub(BEAT + self.slack);
-            self.servers_arrears =
-                (self.servers_arrears + gap).saturating_sub(BEAT + self.servers_slack);
-            (self.arrears > self.limit).then(|| Stall {
-                since: now,
-                length: std::mem::take(&mut self.arrears),
-            })
+            self.own.add(gap);
+            self.servers.add(gap);
+            let length = self.own.take_over(self.limit)?;
+            Some(Stall { since: now, length })
         })
     }
 
     /// Whether the beats since the last yes show a machine too slow for the servers to keep leases.
     pub fn has_crawled(&mut self) -> bool {
-        let has_crawled = self.servers_arrears > self.limit;
-        if has_crawled {
-            self.servers_arrears = Duration::ZERO;
-        }
-        has_crawled
+        self.servers.take_over(self.limit).is_some()
     }
 }
 

@@ -1,25 +1,31 @@
 //! Writes one play's history as it happens, and judges it as it goes.
 
 use super::folder::{self, Folder};
+use super::messages::{MessageLine, Receiver};
 use super::pulse::{Pulse, Stall};
 use anyhow::Result;
 use parking_lot::Mutex;
-use picklock_checker::Judgement;
 use picklock_checker::locks::Judge;
+use picklock_checker::{Judgement, Stats};
 use picklock_histories::{Event, Fault, Header, What, Writer};
 use picklock_nemesis::link::{Direction, Label};
-use serde_json::json;
+
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 use tokio::time::Instant;
 
 /// An open operation counts up to the last line, so a silent history gets a line this often.
 const LONGEST_SILENCE: Duration = Duration::from_millis(100);
+/// The names of the faults that a busy machine is recorded as.
+const STALL: &str = "pause";
+const OUTAGE: &str = "outage";
 
 pub struct Recorder {
     began: Instant,
+    header: Header,
+    servers: u64,
     state: Mutex<State>,
 }
 
@@ -41,13 +47,29 @@ struct State {
     trouble: Option<String>,
 }
 
+impl State {
+    fn write_messages(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
+        if let Err(error) = write(&mut self.messages) {
+            self.trouble
+                .get_or_insert(format!("cannot write {}: {error}", folder::MESSAGES));
+        }
+    }
+}
+
+/// Whether the machine was at times too busy for a play, which excuses much of what a lock does.
+pub fn was_starved(stats: &Stats) -> bool {
+    [STALL, OUTAGE]
+        .iter()
+        .any(|&name| stats.unplanned.contains_key(name))
+}
+
 impl Recorder {
-    pub fn new(folder: &Folder, header: &Header) -> Result<Self> {
+    pub fn new(folder: &Folder, header: Header, servers: usize) -> Result<Self> {
         let began = Instant::now();
         let state = State {
-            history: Writer::new(folder.create(folder::HISTORY)?, header)?,
+            history: Writer::new(folder.create(folder::HISTORY)?, &header)?,
             messages: BufWriter::new(folder.create(folder::MESSAGES)?),
-            judge: Judge::new(header),
+            judge: Judge::new(&header),
             lines: 1,
             last_line: began,
             pulse: Pulse::new(Duration::from_millis(header.lease_ms), began),
@@ -62,6 +84,8 @@ impl Recorder {
         };
         Ok(Self {
             began,
+            header,
+            servers: servers as u64,
             state: Mutex::new(state),
         })
     }
@@ -94,26 +118,40 @@ impl Recorder {
         } else if now - state.last_line >= LONGEST_SILENCE {
             self.write(&mut state, now, What::Note);
         }
+        if state.pulse.has_crawled() {
+            let outage = self.outage("the machine was too busy for the servers to be prompt");
+            let id = self.write_start(&mut state, now, outage);
+            self.write(&mut state, now, What::Stop { id });
+        }
     }
 
-    /// See [`Pulse::has_crawled`].
-    pub fn has_crawled(&self) -> bool {
-        self.state.lock().pulse.has_crawled()
+    /// A fault of every server that nobody planned.
+    pub fn outage(&self, detail: &str) -> Fault {
+        Fault {
+            fault: OUTAGE.into(),
+            servers: (0..self.servers).collect(),
+            detail: Some(detail.into()),
+            unplanned: true,
+            ..Fault::default()
+        }
     }
 
     pub fn message(&self, client: u64, server: usize, direction: Direction, label: &Label) {
-        let to = if direction == Direction::ToServer {
-            "server"
-        } else {
-            "client"
+        let line = MessageLine {
+            time: self.time(),
+            client,
+            server: server as u64,
+            to: match direction {
+                Direction::ToServer => Receiver::Server,
+                Direction::ToClient => Receiver::Client,
+            },
+            name: label.name.as_str().into(),
+            reply: label.reply,
         };
-        let line = json!({"time": self.time(), "client": client, "server": server, "to": to, "name": label.name, "reply": label.reply});
-        let mut state = self.state.lock();
-        if let Err(error) = writeln!(state.messages, "{line}") {
-            state
-                .trouble
-                .get_or_insert(format!("cannot write {}: {error}", folder::MESSAGES));
-        }
+        self.state.lock().write_messages(|file| {
+            serde_json::to_writer(&mut *file, &line)?;
+            writeln!(file)
+        });
     }
 
     /// Makes a client one of those that a stall of the machine pauses, or no longer so.
@@ -161,7 +199,7 @@ impl Recorder {
 
     /// Whether stalls have become the rule, so that there is no use in going on.
     pub fn is_overwhelmed(&self) -> bool {
-        let stalls = self.ask(|judge| judge.stats().unplanned.get("pause").copied());
+        let stalls = self.ask(|judge| judge.stats().unplanned.get(STALL).copied());
         stalls >= Some(40) && self.stalled_share() > 0.5
     }
 
@@ -173,15 +211,11 @@ impl Recorder {
             .div_duration_f64(self.began.elapsed())
     }
 
-    pub fn finish(&self, header: &Header) -> Judgement {
+    pub fn finish(&self) -> Judgement {
         self.record(What::End);
         let mut state = self.state.lock();
-        if let Err(error) = state.messages.flush() {
-            state
-                .trouble
-                .get_or_insert(format!("cannot write {}: {error}", folder::MESSAGES));
-        }
-        std::mem::replace(&mut state.judge, Judge::new(header)).finish()
+        state.write_messages(Write::flush);
+        std::mem::replace(&mut state.judge, Judge::new(&self.header)).finish()
     }
 
     /// While the harness stands still, so do the links and the reading of replies. To the verdicts
@@ -195,7 +229,7 @@ impl Recorder {
         if let Some(Stall { since, length }) = feel(&mut state.pulse, now) {
             state.stalled += length;
             let fault = Fault {
-                fault: "pause".into(),
+                fault: STALL.into(),
                 clients: state.clients.iter().copied().collect(),
                 detail: Some(format!("the machine stalled for {} ms", length.as_millis())),
                 unplanned: true,

@@ -2,6 +2,7 @@
 
 use super::client::Client;
 use super::folder::{self, Folder};
+use super::recorder::Recorder;
 use super::scratch::Scratch;
 use super::{Controls, files};
 use crate::services::attach::Attached;
@@ -11,6 +12,7 @@ use crate::tools::TOXIPROXY;
 use anyhow::{Context, Result, bail};
 use futures::future::join_all;
 use parking_lot::Mutex;
+use picklock_histories::Header;
 use picklock_nemesis::link::{Network, Toxiproxy};
 use picklock_nemesis::process::Server;
 use picklock_nemesis::scene::Can;
@@ -155,6 +157,10 @@ impl Stage {
             .get_or_init(|| (first.can.clone(), first.process.cpu_time()));
         self.idle.lock().push(first);
         Ok(())
+    }
+
+    pub(crate) fn recorder(&self, folder: &Folder, header: Header) -> Result<Arc<Recorder>> {
+        Recorder::new(folder, header, self.service.addresses().len()).map(Arc::new)
     }
 
     /// What the driver offers.

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use console::{StyledObject, style};
-use picklock_checker::{Finding, Judgement, Stats, Verdict};
+use console::style;
+use picklock_checker::{Finding, Judgement, Stats};
 
 use super::timeline;
+use super::words::{WIDTH, count, headline, inert, wrap};
 
-const WIDTH: usize = 80;
 const INDENT: &str = "  ";
 
 /// How many groups of findings are shown in full.
@@ -49,20 +49,6 @@ pub fn render(judgement: &Judgement, history: Option<&Path>) -> String {
     blocks.extend([others.concat(), notes.concat() + &closing(judgement)]);
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
-}
-
-/// Text from outside, with whatever could steer a terminal or reorder a line spelled out.
-pub fn inert(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in text.chars() {
-        let steers_layout = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || steers_layout {
-            safe.extend(character.escape_default());
-        } else {
-            safe.push(character);
-        }
-    }
-    safe
 }
 
 /// In order of appearance, except that each kind gets one group in before any gets a second.
@@ -154,15 +140,6 @@ fn closing(judgement: &Judgement) -> String {
     )
 }
 
-pub fn headline(verdict: Verdict) -> StyledObject<String> {
-    let word = style(verdict.to_string().to_uppercase()).bold();
-    match verdict {
-        Verdict::Pass => word.green(),
-        Verdict::Fail => word.red(),
-        Verdict::Inconclusive => word.yellow(),
-    }
-}
-
 fn tally(title: &str, faults: &BTreeMap<String, u64>) -> String {
     if faults.is_empty() {
         return String::new();
@@ -172,22 +149,6 @@ fn tally(title: &str, faults: &BTreeMap<String, u64>) -> String {
         .map(|(name, count)| format!("{name} {count}"))
         .collect();
     wrap(&format!("{title}: {}.", counts.join(", ")), "")
-}
-
-pub fn count(number: u64, noun: &str) -> String {
-    match number {
-        0 => format!("no {noun}s"),
-        1 => format!("1 {noun}"),
-        _ => format!("{number} {noun}s"),
-    }
-}
-
-pub fn wrap(text: &str, indent: &str) -> String {
-    let options = textwrap::Options::new(WIDTH)
-        .initial_indent(indent)
-        .subsequent_indent(indent)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::fill(&inert(text), options) + "\n"
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use console::style;
 use picklock_checker::jepsen::{Counts, Neighbour, Report, Violation};
 
-use super::finding::{count, headline, wrap};
+use super::words::{count, headline, wrap};
 
 /// `history` is the file's name. Ends with a line end.
 pub fn render(report: &Report, history: &str) -> String {

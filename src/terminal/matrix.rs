@@ -1,6 +1,6 @@
 //! An audit's matrix of step against fault.
 
-use super::finding::inert;
+use super::words::inert;
 use crate::audit::{Cell, Status};
 use console::style;
 use picklock_checker::Kind;

@@ -5,3 +5,4 @@ pub mod linearizability;
 pub mod matrix;
 pub mod progress;
 mod timeline;
+pub mod words;

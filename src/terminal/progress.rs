@@ -1,6 +1,6 @@
 //! Live progress on standard error: a spinner in a terminal, a line now and then in a log.
 
-use super::finding::inert;
+use super::words::inert;
 use crate::run::News;
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;

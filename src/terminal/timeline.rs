@@ -3,7 +3,7 @@
 use console::{Alignment, Style, measure_text_width, pad_str, style};
 use picklock_checker::{Activity, Span};
 
-use super::finding::inert;
+use super::words::inert;
 
 const LABEL_WIDTH: usize = 24;
 

@@ -59,7 +59,7 @@ impl<'a> Exam<'a> {
         Ok(Self {
             stage,
             clients,
-            recorder: Arc::new(Recorder::new(folder, &stage.settings.header())?),
+            recorder: stage.recorder(folder, stage.settings.header())?,
             lock: stage.new_lock(),
             began: Instant::now(),
         })
@@ -82,7 +82,7 @@ impl<'a> Exam<'a> {
             trouble = keep_time => trouble,
         };
         self.clients.iter().for_each(|client| client.leave_play());
-        let judgement = self.recorder.finish(&self.stage.settings.header());
+        let judgement = self.recorder.finish();
         let answer = match (self.recorder.trouble(), answer, judgement.findings.first()) {
             (Some(breach), ..) => wrong(breach + "."),
             (None, Ok(()), Some(finding)) => {

@@ -81,19 +81,28 @@ pub async fn vet(settings: &Settings, folder: &Folder, controls: &Controls) -> R
         anyhow::Ok(checks)
     });
     let checks = vetting.await.context("the vetting was interrupted")??;
-    let has = |status| checks.iter().any(|check| check.status == status);
-    let vetting = Vetting {
-        verdict: match (has(Status::Fail), has(Status::Inconclusive)) {
-            (true, _) => Verdict::Fail,
-            (false, true) => Verdict::Inconclusive,
-            (false, false) => Verdict::Pass,
-        },
+    let mut vetting = Vetting {
+        verdict: verdict(&checks),
         subject: settings.subject().to_owned(),
         service: settings.service.clone(),
         checks,
     };
-    folder.write_json(folder::RESULT, &vetting)?;
+    if let unsaved @ Err(_) = folder.write_json(folder::RESULT, &vetting) {
+        vetting
+            .checks
+            .push(Check::new("result", "Its result is saved", unsaved));
+        vetting.verdict = verdict(&vetting.checks);
+    }
     Ok(vetting)
+}
+
+fn verdict(checks: &[Check]) -> Verdict {
+    let has = |status| checks.iter().any(|check| check.status == status);
+    match (has(Status::Fail), has(Status::Inconclusive)) {
+        (true, _) => Verdict::Fail,
+        (false, true) => Verdict::Inconclusive,
+        (false, false) => Verdict::Pass,
+    }
 }
 
 async fn ask_all(stage: &mut Stage, folder: &Folder, controls: &Controls) -> Vec<Check> {

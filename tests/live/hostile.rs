@@ -123,3 +123,17 @@ fn a_result_that_cannot_be_saved_is_no_pass_and_loses_no_finding() {
         assert!(!sandbox.path("run/result.json").exists());
     }
 }
+
+#[test]
+fn a_vetting_that_cannot_be_saved_is_no_pass_and_loses_no_check() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command("vet --lock redis-lease --lease 2m --out run");
+    let harness = command.spawn().unwrap();
+    eventually("the folder is claimed", || {
+        sandbox.path("run/logs").exists()
+    });
+    symlink("/dev/full", sandbox.path("run/result.json")).unwrap();
+    let ran = watch(harness);
+    ran.expect(3, "result.json: No space left");
+    ran.expect(3, "✓ blocking");
+}

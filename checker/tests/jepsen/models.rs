@@ -1,35 +1,13 @@
-use picklock_checker::jepsen::{Options, Report};
-use picklock_checker::search::Limits;
 use picklock_checker::{Judgement, Verdict};
-use picklock_histories::ReadError;
 
-/// One operation after another, as log lines: `process outcome f input => output`.
-fn history(story: &str) -> String {
-    let lines = story.split(';').map(|operation| {
-        let [process, outcome, f, values] = operation.trim().splitn(4, ' ').collect::<Vec<_>>()[..]
-        else {
-            panic!("{operation}");
-        };
-        let (input, output) = values.split_once(" => ").unwrap_or((values, values));
-        format!("{process} :invoke :{f} {input}\n{process} :{outcome} :{f} {output}\n")
-    });
-    lines.collect()
-}
-
-fn check(model: &str, text: &str) -> Result<Report, ReadError> {
-    crate::check(
-        text.as_bytes(),
-        &Options::new(model.parse().unwrap()),
-        &Limits::default(),
-    )
-}
+use crate::{check_as, history};
 
 /// The story passes without its last operation, and fails with it.
 fn last_fails(model: &str, story: &str) -> String {
     let (passing, _) = story.rsplit_once(';').unwrap();
-    let report = check(model, &history(passing)).unwrap();
+    let report = check_as(model, &history(passing)).unwrap();
     assert_eq!(report.verdict, Verdict::Pass, "{story}: {report:?}");
-    let mut report = check(model, &history(story)).unwrap();
+    let mut report = check_as(model, &history(story)).unwrap();
     assert_eq!(report.verdict, Verdict::Fail, "{story}");
     let lines = story.split(';').count() as u64 * 2;
     assert_eq!(report.findings[0].lines, [lines - 1, lines]);
@@ -49,7 +27,7 @@ fn a_failure_names_its_operation_line_and_states() {
 
 #[test]
 fn a_report_reads_as_a_judgement() {
-    let report = check("register", &history("7 ok read nil => 1")).unwrap();
+    let report = check_as("register", &history("7 ok read nil => 1")).unwrap();
     let judgement: Judgement = serde_json::from_value(serde_json::json!(report)).unwrap();
     assert_eq!(
         (judgement.verdict, &judgement.findings[0].processes[..]),
@@ -161,19 +139,61 @@ fn locks_follow_their_kinds() {
 }
 
 #[test]
+fn only_a_success_says_anything_of_its_operation() {
+    let cases = [
+        (
+            "register",
+            "0 ok write nil => 1; 0 ok read nil => 1; 0 ok write 2 => :done; 0 ok read nil => 2; 1 info write nil => 3; 0 ok read nil => 3",
+        ),
+        (
+            "register",
+            "0 info write [:a 1] => :lost; 1 info write [:a 2] => [:b :lost]; 2 ok read [:a nil] => [:a 1]; 2 ok read [:a nil] => [:a 2]; 2 ok read [:a nil] => [:a 3]",
+        ),
+        ("kv", r#"0 info get nil => :lost; 1 ok get nil => "a""#),
+        (
+            "fenced-mutex",
+            "0 ok acquire nil => 4; 0 ok release nil; 1 info acquire nil => 2; 1 ok release nil; 1 ok release nil",
+        ),
+    ];
+    for (model, story) in cases {
+        last_fails(model, story);
+    }
+}
+
+#[test]
+fn a_lock_without_fences_ignores_them() {
+    let story = "0 ok acquire nil => 4; 0 ok release nil; 1 ok acquire nil => 2; 0 ok release nil";
+    last_fails("owner-aware-mutex", story);
+}
+
+#[test]
+fn a_transaction_of_two_steps_is_no_key() {
+    let summary = last_fails(
+        "multi-register",
+        "0 ok txn [[:w 1 1] [:w 2 1]]; 0 ok txn [[:r 1 2] [:r 2 1]]",
+    );
+    assert!(!summary.contains("key"), "{summary}");
+}
+
+#[test]
+fn no_key_is_a_key_of_its_own() {
+    let text =
+        "{:process 0 :type :invoke :f :write :value 1 :key :a} {:process 0 :type :ok :f :write}
+        {:process 0 :type :invoke :f :read} {:process 0 :type :ok :f :read}";
+    let report = check_as("register", text).unwrap();
+    assert_eq!((report.verdict, report.stats.keys), (Verdict::Pass, 2));
+}
+
+#[test]
 fn what_proves_nothing_is_inconclusive() {
-    let no_fence = check("fenced-mutex", &history("0 ok acquire nil")).unwrap();
+    let no_fence = check_as("fenced-mutex", &history("0 ok acquire nil")).unwrap();
     assert_eq!(no_fence.verdict, Verdict::Inconclusive);
     let whole = history("0 ok write 12; 0 ok read nil => 12");
-    let cut = check("register", whole.strip_suffix("2\n").unwrap()).unwrap();
+    let cut = check_as("register", whole.strip_suffix("2\n").unwrap()).unwrap();
     assert_eq!(cut.verdict, Verdict::Inconclusive);
-    let limits = Limits {
-        memory: 4096,
-        ..Limits::default()
-    };
-    let options = Options::new("register".parse().unwrap());
-    let large = crate::check(whole.repeat(100).as_bytes(), &options, &limits).unwrap();
-    assert_eq!(large.reasons, ["The memory limit was reached."]);
+    let earlier = history("0 ok read nil => 1; 0 ok write 12");
+    let cut = check_as("register", earlier.trim_end()).unwrap();
+    assert_eq!(cut.verdict, Verdict::Fail);
 }
 
 #[test]
@@ -196,6 +216,26 @@ fn an_operation_outside_the_model_is_refused() {
         ),
         ("kv", "0 ok put 1", "line 2: kv holds strings"),
         (
+            "register",
+            "0 ok add 1",
+            "line 2: this model has read and write,",
+        ),
+        (
+            "cas-register",
+            "0 ok add 1",
+            "line 2: this model has read, write and cas,",
+        ),
+        (
+            "register",
+            "0 ok read [1 nil] => 5",
+            "line 2: expected [key value] as before, not 5",
+        ),
+        (
+            "fenced-mutex",
+            "0 ok acquire nil => {:fence :a}",
+            "line 2: the fence :a is not",
+        ),
+        (
             "multi-register",
             "0 ok txn [[:inc 1 1]]",
             "line 2: expected [[:read",
@@ -207,7 +247,7 @@ fn an_operation_outside_the_model_is_refused() {
         ),
     ];
     for (model, story, expected) in cases {
-        let error = check(model, &history(story)).unwrap_err().to_string();
+        let error = check_as(model, &history(story)).unwrap_err().to_string();
         assert!(error.starts_with(expected), "{error}");
     }
 }

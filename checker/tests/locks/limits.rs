@@ -1,36 +1,14 @@
 //! Memory must not grow with a history's length.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use picklock_checker::locks::{MAX_LISTED, MAX_UNDECIDED};
 use picklock_checker::{Kind, Verdict};
 use picklock_histories::Promise::{self, Fenced, Lease};
 
+use crate::heap;
 use crate::story::Story;
 
-thread_local!(static HEAP_BYTES: Cell<isize> = const { Cell::new(0) });
-
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-// SAFETY: both calls are passed on to the system's allocator as they are.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        HEAP_BYTES.set(HEAP_BYTES.get() + layout.size() as isize);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        HEAP_BYTES.set(HEAP_BYTES.get() - layout.size() as isize);
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
 /// Rounds of new processes, faults, findings and names, past a silent holder and a frozen waiter.
-fn heap_after(promise: Promise, rounds: u64) -> isize {
+fn heap_after(promise: Promise, rounds: u64) -> usize {
     let mut story = Story::new(promise);
     story
         .acquires(0)
@@ -69,9 +47,7 @@ fn heap_after(promise: Promise, rounds: u64) -> isize {
             story.on(&round.to_string()).takes_turn(first);
         }
     }
-    let before = HEAP_BYTES.get();
-    let _judge = story.judge().unwrap();
-    HEAP_BYTES.get() - before
+    heap::peak(|| story.judge().unwrap())
 }
 
 #[test]
@@ -79,7 +55,7 @@ fn memory_stays_flat() {
     for promise in [Lease, Fenced] {
         let (short, long) = (heap_after(promise, 2_000), heap_after(promise, 12_000));
         assert!(
-            long - short < 40_000,
+            long < short + 40_000,
             "{short} bytes grew to {long} under {promise}"
         );
     }

@@ -3,6 +3,8 @@
 mod causes;
 mod drawings;
 mod explanations;
+#[path = "../common/heap.rs"]
+mod heap;
 mod incidents;
 mod limits;
 mod properties;
