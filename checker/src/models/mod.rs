@@ -7,3 +7,5 @@ pub mod mutex;
 pub mod owned_lock;
 mod owners;
 pub mod register;
+#[cfg(test)]
+mod tests;

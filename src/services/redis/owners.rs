@@ -121,9 +121,10 @@ impl Owners {
 
 async fn read_feed(server: SocketAddr, feed: u64, book: &watch::Sender<Book>) -> Result<()> {
     // On one connection, events and commands come in the order in which they happened.
+    // DBSIZE is refused while a server loads its file, which raises an event for each past write.
     let mut stream = TcpStream::connect(server).await?;
     stream
-        .write_all(b"HELLO 3\r\nPSUBSCRIBE __keyevent@*\r\nMONITOR\r\n")
+        .write_all(b"DBSIZE\r\nHELLO 3\r\nPSUBSCRIBE __keyevent@*\r\nMONITOR\r\n")
         .await?;
     let (mut reader, mut pending) = (Reader::default(), BytesMut::new());
     loop {
@@ -183,5 +184,50 @@ impl Book {
             }
         }
         Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{
+        launch::{ask, launch},
+        store,
+    };
+    use super::*;
+    use crate::services::Site;
+    use picklock_nemesis::link::Network;
+    use picklock_nemesis::process::Port;
+    use std::fs;
+
+    #[tokio::test]
+    async fn the_writes_of_a_whole_run_are_not_heard_again_at_a_restart() {
+        let (folder, port) = (tempfile::tempdir().unwrap(), Port::reserve().unwrap());
+        let site = Site {
+            data: folder.path(),
+            logs: folder.path(),
+            network: &Network::new(None),
+            servers: 1,
+            lease: Duration::from_secs(1),
+        };
+        let writes = redis::cmd("SET").arg(("a", 1)).get_packed_command();
+        fs::create_dir(site.data.join("server-0")).unwrap();
+        fs::write(
+            site.data.join("server-0/appendonly.aof"),
+            writes.repeat(4000),
+        )
+        .unwrap();
+        let settings = store::settings(1) + "key-load-delay 100\n";
+        let _server = launch(site, 0, &port, &settings, &[]).await.unwrap();
+
+        let owners = Owners::follow(port.address());
+        let mut book = owners.book.subscribe();
+        let following = book.wait_for(|book| book.feed.is_some());
+        drop(
+            tokio::time::timeout(Duration::from_secs(60), following)
+                .await
+                .unwrap(),
+        );
+        let keys = ask(port.address(), &["DBSIZE"]).await;
+        assert_eq!((keys, book.borrow().changes.capacity()), (Some(1), 0));
     }
 }

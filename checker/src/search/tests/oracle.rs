@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::search::{self, Conclusion, Limits, Model, Operation, check_with};
+use crate::search::{self, Conclusion, Effect, Limits, Model, Operation, check_with};
 
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a soak of these tests.
 pub fn config() -> ProptestConfig {
@@ -109,7 +109,7 @@ pub fn brute_force<M: Model>(model: &M, operations: &[Operation<M::Op>]) -> Opti
             .min()?;
         furthest = furthest.max(due);
         for index in left().filter(|&index| operations[index].invoked <= due) {
-            if let Some(next) = model.step(&state, &operations[index].op) {
+            if let Some(next) = honest_step(model, &state, &operations[index].op) {
                 let next = (placed | 1 << index, next);
                 if seen.insert(next.clone()) {
                     stack.push(next);
@@ -118,6 +118,19 @@ pub fn brute_force<M: Model>(model: &M, operations: &[Operation<M::Op>]) -> Opti
         }
     }
     Some(furthest)
+}
+
+/// A step, held to what the model says of its operation.
+fn honest_step<M: Model>(model: &M, state: &M::State, op: &M::Op) -> Option<M::State> {
+    let (next, said) = (model.step(state, op), model.state_after(op));
+    assert!(said.is_none() || next.is_none() || said == next);
+    assert!(match model.effect(op) {
+        Effect::Read => next.as_ref().is_none_or(|next| next == state),
+        Effect::Update => true,
+        Effect::Blind => next.is_some(),
+        Effect::Overwrite => next.is_some() && next == said,
+    });
+    next
 }
 
 pub fn failing_completion<Op, State>(
