@@ -1,20 +1,21 @@
 #!/usr/bin/env bash
 # The size of the report of a million events, and the time that Chromium takes to open it.
-# PICKLOCK and LONG_HISTORY name builds to use instead of fresh release ones.
+# PICKLOCK_RELEASE names a folder that holds a build to use.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-[ -n "${PICKLOCK:-}" ] || cargo build -q --release --bin picklock --example long_history
+[ -n "${PICKLOCK_RELEASE:-}" ] || cargo build -q --release --bin picklock --example long_history
+built=${PICKLOCK_RELEASE:-${CARGO_TARGET_DIR:-target}/release}
 run=$(mktemp -d)
 trap 'rm -r "$run"' EXIT
 
-"${LONG_HISTORY:-target/release/examples/long_history}" 1000000 >"$run/history.jsonl"
+"$built/examples/long_history" 1000000 >"$run/history.jsonl"
 # Two messages for each acquire and release, as most locks send.
 awk -F'[:,]' '/"acquire"|"release"/ {
   reply = !/"invoke"/
   printf "{\"time\":%s,\"client\":%s,\"server\":%d,\"to\":\"%s\",\"name\":\"create\",\"reply\":%s}\n",
     $2, $4, $4 % 3, reply ? "client" : "server", reply ? "true" : "false"
 }' "$run/history.jsonl" >"$run/messages.jsonl"
-"${PICKLOCK:-target/release/picklock}" report "$run" >/dev/null
+"$built/picklock" report "$run" >/dev/null
 echo "$(wc -c <"$run/report.html") bytes"
 
 # The clock starts with the navigation, and is read once the script has run and the page is laid out.

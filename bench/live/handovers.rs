@@ -9,14 +9,15 @@ use picklock::run::{Controls, Folder, Stage, play, runtime};
 use picklock::schedule::Schedule;
 use picklock::services::{self, Connect};
 use picklock::settings::Proxy;
+use picklock_nemesis::plan::SHORT_HOLD;
 use picklock_nemesis::scene::{Part, Scene};
 use std::time::{Duration, Instant};
 use tokio::task::spawn_blocking;
 
 const CLIENTS: usize = 4;
-const STRETCH: Duration = Duration::from_secs(3);
-/// The longest hold of a run's traffic, and none.
-const HOLDS: [Duration; 2] = [Duration::from_millis(40), Duration::ZERO];
+
+/// The longest hold of a run's traffic, a shorter one, and none.
+const HOLDS: [Duration; 3] = [SHORT_HOLD, Duration::from_millis(10), Duration::ZERO];
 
 fn main() -> Result<()> {
     let mut names: Vec<String> = std::env::args().skip(1).collect();
@@ -45,6 +46,11 @@ fn main() -> Result<()> {
     Ok(())
 }
 
+/// Long enough for some 600 random holds, whose mean is then within a few percent.
+fn stretch(hold: Duration) -> Duration {
+    (hold * 300).max(Duration::from_secs(3))
+}
+
 /// By hold.
 #[derive(Default)]
 struct Rates {
@@ -66,7 +72,7 @@ async fn measure(name: &str, proxy: Proxy) -> Result<Rates> {
     let stage = Stage::start(&settings, &folder, &controls).await?;
     let harnessed = async |hold| {
         let scene = Scene {
-            busy: Some(STRETCH),
+            busy: Some(stretch(hold)),
             ..Scene::of((0..CLIENTS).map(|client| Part::new(client, hold)).collect())
         };
         let schedule = Schedule::of_scenes(&settings, vec![scene]);
@@ -116,7 +122,7 @@ async fn take_turns(connect: Connect, init: Init, hold: Duration) -> Result<f64>
     };
     let lock = connect(init).await?;
     let (began, mut grants) = (Instant::now(), 0);
-    while began.elapsed() < STRETCH {
+    while began.elapsed() < stretch(hold) {
         let grant = lock.acquire(&claim, &Wait::default()).await?;
         grant.context("an acquire with no timeout was refused")?;
         grants += 1;

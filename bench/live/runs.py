@@ -2,12 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 RELEASE = Path(os.environ.get("PICKLOCK_RELEASE", TARGET / "release"))
 
 Result = dict[str, Any]
+Harness = subprocess.Popen[str]
 
 
 def build() -> None:
@@ -27,17 +29,23 @@ def build() -> None:
     subprocess.run(command, cwd=ROOT, check=True)
 
 
-def picklock(*arguments: str) -> Result:
+def picklock(*arguments: str, meanwhile: Callable[[Harness], None] | None = None) -> Result:
     command = [str(RELEASE / "picklock"), *arguments, "--json"]
-    ended = subprocess.run(command, capture_output=True, text=True, check=False)
-    if not ended.stdout:
-        sys.exit(ended.stderr)
-    result: Result = json.loads(ended.stdout)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as harness:
+        if meanwhile:
+            meanwhile(harness)
+        output, errors = harness.communicate()
+    if not output:
+        sys.exit(errors)
+    result: Result = json.loads(output)
     return result
 
 
 class Player:
-    """Keeps each result in a file, so that a measurement can be stopped and taken up again."""
+    """Keeps each result in a file, so that a measurement can be stopped and taken up again.
+
+    Only a run that did not pass keeps its folder.
+    """
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -47,14 +55,18 @@ class Player:
         lines = self.log.read_text().splitlines() if self.log.exists() else []
         self.results: dict[str, Result] = dict(json.loads(line) for line in lines)
 
-    def play(self, arguments: list[str]) -> Result:
+    def play(self, arguments: list[str], meddle: Callable[[Harness, Path], None] | None = None) -> Result:
         key = " ".join(arguments)
         if key not in self.results:
             # Servers start with a burst, so no two runs start together.
             with self.gate:
                 time.sleep(1.5)
-            result = picklock(*arguments, "--out", tempfile.mkdtemp(dir=self.folder))
-            print(f"{result['verdict']:12} {key}", file=sys.stderr)
+            out = Path(tempfile.mkdtemp(dir=self.folder))
+            meanwhile = (lambda harness: meddle(harness, out)) if meddle else None
+            result = picklock(*arguments, "--out", str(out), meanwhile=meanwhile)
+            print(f"{result['verdict']:12} {key} --out {out}", file=sys.stderr)
+            if result["verdict"] == "pass":
+                shutil.rmtree(out)
             self.results[key] = result
             with self.log.open("a") as log:
                 log.write(json.dumps([key, result]) + "\n")

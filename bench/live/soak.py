@@ -5,10 +5,8 @@ Exits with 1 if a run had a finding. Runs that did not pass keep their folders.
 """
 
 import argparse
-import json
 import os
 import random
-import shutil
 import signal
 import subprocess
 import sys
@@ -17,9 +15,10 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
-from runs import RELEASE, ROOT, Result, build, picklock, print_table
+from runs import ROOT, Harness, Player, Result, build, picklock, print_table
 
 SETTINGS = ["--lease", "1s", "--duration", "9s"]
 SHARES = {"quiet": 0.7, "busy": 0.2, "frozen": 0.1}
@@ -33,9 +32,9 @@ def every_core_taken() -> Iterator[None]:
         yield
 
 
-def freeze(harness: subprocess.Popen[bytes], history: Path, dice: random.Random) -> None:
+def freeze(harness: Harness, folder: Path, dice: random.Random) -> None:
     """Stops the harness alone, at some moment of the play; its servers and clients run on."""
-    while not history.exists() and harness.poll() is None:
+    while not (folder / "history.jsonl").exists() and harness.poll() is None:
         time.sleep(0.05)
     time.sleep(dice.uniform(0.2, 8))
     harness.send_signal(signal.SIGSTOP)
@@ -43,24 +42,9 @@ def freeze(harness: subprocess.Popen[bytes], history: Path, dice: random.Random)
     harness.send_signal(signal.SIGCONT)
 
 
-def play(lock: str, seed: int, machine: str, out: Path) -> Result:
-    """A result that is there already is used again, so that a soak can be taken up."""
-    folder = out / f"{machine}-{lock}-{seed}"
-    saved = folder.with_suffix(".json")
-    if not saved.exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        command = [str(RELEASE / "picklock"), "run", "--lock", lock, "--seed", str(seed), *SETTINGS]
-        command += ["--json", "--out", str(folder)]
-        harness = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        if machine == "frozen":
-            freeze(harness, folder / "history.jsonl", random.Random(seed))
-        saved.write_bytes(harness.communicate()[0])
-        if harness.returncode == 0:
-            shutil.rmtree(folder)
-        else:
-            print(f"status {harness.returncode}: {folder}", file=sys.stderr)
-    result: Result = json.loads(saved.read_text())
-    return result
+def play(player: Player, lock: str, seed: int, machine: str) -> Result:
+    meddle = partial(freeze, dice=random.Random(seed)) if machine == "frozen" else None
+    return player.play(["run", "--lock", lock, "--seed", str(seed), *SETTINGS], meddle)
 
 
 def row(machine: str, results: list[Result]) -> list[str]:
@@ -80,7 +64,6 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=ROOT / "picklock-runs" / "soak")
     options = parser.parse_args()
     build()
-    options.out.mkdir(parents=True, exist_ok=True)
     locks = [lock["name"] for lock in picklock("list")["locks"] if lock["expect"] == "pass"]
     results: dict[str, list[Result]] = {}
     first = 1
@@ -89,8 +72,9 @@ def main() -> None:
         first = seeds.stop
         if options.only not in (None, machine):
             continue
+        player = Player(options.out / machine)
         with every_core_taken() if machine == "busy" else ExitStack(), ThreadPoolExecutor(options.jobs) as pool:
-            plays = [pool.submit(play, locks[seed % len(locks)], seed, machine, options.out) for seed in seeds]
+            plays = [pool.submit(play, player, locks[seed % len(locks)], seed, machine) for seed in seeds]
             results[machine] = [each.result() for each in plays]
     heading = ["Machine", "Runs", "Pass", "Inconclusive", "Fail", "Faults", "Grants", "Stalls of the harness"]
     print_table(heading, [row(machine, played) for machine, played in results.items()])

@@ -4,9 +4,11 @@ use crate::services::{Connect, connect};
 use anyhow::{Context, Result, bail};
 use std::collections::HashMap;
 use std::io::Write;
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::io::{AsyncBufReadExt, BufReader, stdin};
+use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
+use tokio::net::unix::pipe;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -29,11 +31,20 @@ pub(crate) fn serve_to(connect: Connect, replies: impl Write) -> Result<()> {
     ended
 }
 
+/// Tokio reads a terminal or a file on another thread, which would delay every request.
+fn requests() -> Result<Box<dyn AsyncRead + Unpin>> {
+    let input = std::io::stdin().as_fd().try_clone_to_owned()?;
+    Ok(match pipe::Receiver::from_owned_fd(input) {
+        Ok(pipe) => Box::new(pipe),
+        Err(_) => Box::new(tokio::io::stdin()),
+    })
+}
+
 async fn answer_requests(connect: Connect, mut replies: impl Write) -> Result<()> {
     let mut send = |reply: &Reply| -> Result<()> {
         Ok(replies.write_all((serde_json::to_string(reply)? + "\n").as_bytes())?)
     };
-    let mut lines = BufReader::new(stdin()).lines();
+    let mut lines = BufReader::new(requests()?).lines();
     let Some(first) = lines.next_line().await? else {
         return Ok(());
     };
