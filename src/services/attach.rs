@@ -1,6 +1,6 @@
 //! A service that the user already runs. Its servers are never touched, only our own links and names.
 
-use super::{Service, redis, zookeeper};
+use super::Service;
 use crate::error::OrMisuse;
 use crate::misuse;
 use crate::run::Controls;
@@ -16,6 +16,12 @@ use tokio::time::timeout;
 const MOST_ADDRESSES: usize = 9;
 const GREETING_PATIENCE: Duration = Duration::from_secs(20);
 const SWEEP_PATIENCE: Duration = Duration::from_secs(60);
+
+/// The reasons that a service cannot be attached to.
+pub const NAMES_ITS_SERVERS: &str =
+    "it tells clients its servers' real addresses, which would lead them around their links";
+pub const CANNOT_BE_SWEPT: &str =
+    "picklock cannot tell what a driver made there from your own data, so it could not clean up";
 
 /// How to attach to one kind of service.
 pub struct Attachment {
@@ -43,15 +49,9 @@ pub trait Host: Send + Sync {
 }
 
 pub fn attachment(service: &str) -> Result<&'static Attachment> {
-    let cause = match service {
-        "zookeeper" => return Ok(&zookeeper::attach::ATTACHMENT),
-        "redis" | "redis-quorum" => return Ok(&redis::attach::ATTACHMENT),
-        "etcd" | "redis-sentinel" => {
-            "it tells clients its servers' real addresses, which would lead them around their links"
-        }
-        _ => {
-            "picklock cannot tell what a driver made there from your own data, so it could not clean up"
-        }
+    let cause = match super::service(service)?.attach {
+        Ok(attachment) => return Ok(attachment),
+        Err(cause) => cause,
     };
     misuse!(
         "--attach does not work with {service}: {cause}. Leave it out, and picklock starts its own"

@@ -49,6 +49,8 @@ pub struct ServiceKind {
     pub locks: &'static [BuiltinLock],
     /// Launches the servers. The caller waits for [`Service::is_ready`].
     pub start: Start,
+    /// How `--attach` uses it, or why it cannot.
+    pub attach: Result<&'static attach::Attachment, &'static str>,
 }
 
 pub type Start = for<'a> fn(Site<'a>) -> BoxFuture<'a, Result<Arc<dyn Service>>>;

@@ -23,6 +23,7 @@ const OUTAGE: f64 = 1.6;
 const EXPLORING: f64 = 6.0;
 /// A plan leaves this much for the service to recover from each fault.
 const RECOVERING: Duration = Duration::from_millis(500);
+/// The longest hold of a run's traffic.
 pub const SHORT_HOLD: Duration = Duration::from_millis(40);
 
 /// All that a plan knows of what it faces.

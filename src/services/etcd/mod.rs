@@ -36,6 +36,7 @@ pub static KIND: ServiceKind = ServiceKind {
     tools: &[launch::ETCD],
     locks: &[lock::LOCK],
     start: |site| Box::pin(Ensemble::start(site)),
+    attach: Err(super::attach::NAMES_ITS_SERVERS),
 };
 
 struct Ensemble {

@@ -30,6 +30,7 @@ pub static KIND: ServiceKind = ServiceKind {
     tools: &[launch::MYSQLD],
     locks: locks::ALL,
     start: |site| Box::pin(Mysql::start(site)),
+    attach: Err(super::attach::CANNOT_BE_SWEPT),
 };
 
 struct Mysql {

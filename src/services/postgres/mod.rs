@@ -27,6 +27,7 @@ pub static KIND: ServiceKind = ServiceKind {
     tools: &[launch::POSTGRES],
     locks: &[advisory::LOCK],
     start: |site| Box::pin(Postgres::start(site)),
+    attach: Err(super::attach::CANNOT_BE_SWEPT),
 };
 
 struct Postgres {

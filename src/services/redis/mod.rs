@@ -29,6 +29,7 @@ pub static KIND: ServiceKind = ServiceKind {
     tools: &[launch::REDIS],
     locks: locks::ALL,
     start: |site| Box::pin(Standalone::start(site)),
+    attach: Ok(&attach::ATTACHMENT),
 };
 
 /// Servers that know nothing of each other.

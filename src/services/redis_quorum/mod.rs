@@ -15,4 +15,5 @@ pub static KIND: ServiceKind = ServiceKind {
     tools: &[launch::REDIS],
     locks: &[redlock::LOCK],
     start: |site| Box::pin(Standalone::start(site)),
+    attach: Ok(&super::redis::attach::ATTACHMENT),
 };

@@ -31,6 +31,7 @@ pub static KIND: ServiceKind = ServiceKind {
     tools: &[launch::REDIS],
     locks: &[failover::LOCK],
     start: |site| Box::pin(Group::start(site)),
+    attach: Err(super::attach::NAMES_ITS_SERVERS),
 };
 
 /// What the Sentinels call the primary.

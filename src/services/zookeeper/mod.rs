@@ -1,6 +1,6 @@
 //! A ZooKeeper ensemble.
 
-pub(super) mod attach;
+mod attach;
 mod dialect;
 mod launch;
 pub mod locks;
@@ -29,6 +29,7 @@ pub static KIND: ServiceKind = ServiceKind {
     tools: &[launch::JAVA, launch::ZOOKEEPER],
     locks: locks::ALL,
     start: |site| Box::pin(Ensemble::start(site)),
+    attach: Ok(&attach::ATTACHMENT),
 };
 
 struct Ensemble {
