@@ -150,9 +150,9 @@ impl Entries {
         release_unknown: false,
     };
 
+    /// A re-entry is a claim, so [`Self::confirm`] follows.
     pub fn enter(&mut self) {
         self.depth += 1;
-        self.fewest += 1;
     }
 
     /// The worker still acts as the holder.

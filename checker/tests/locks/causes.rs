@@ -81,3 +81,17 @@ fn a_fault_too_early_or_too_late_is_not_named() {
     assert!(cause(&[("old", Some(0), 5000, 6001)]).is_some());
     assert_eq!(cause(&[("late", Some(0), 11_500, 11_600)]), None);
 }
+
+#[test]
+fn a_stall_is_put_down_to_a_fault_from_when_the_lock_stopped() {
+    let mut story = Story::new(Lease);
+    story
+        .acquires(0)
+        .asks(1)
+        .fault(1, "this", &[0], &[])
+        .stop(1);
+    story.at(100).finishes(0);
+    story.at(2000).fault(2, "later", &[1], &[]).stop(2);
+    let judgement = story.at(9000).tick().judgement();
+    assert_eq!(judgement.findings[0].fault.as_deref(), Some("this"));
+}

@@ -432,3 +432,12 @@ fn one_grant_between_two_windows_is_found_among_many_inside_them() {
         "double-holder, excused double-holder"
     );
 }
+
+#[test]
+fn a_fault_that_takes_no_time_starts_the_whole_count_again() {
+    let mut story = Story::new(Lease);
+    story.on("b").takes_turn(1).on("a").asks(0);
+    story.at(4002).fault(1, "reset", &[1], &[]).at(4002).stop(1);
+    assert_eq!(story.at(8002).tick().outcome(), "pass");
+    assert_eq!(story.tick().outcome(), "stall");
+}

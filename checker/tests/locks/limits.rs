@@ -2,6 +2,8 @@
 
 use picklock_checker::locks::{MAX_LISTED, MAX_UNDECIDED};
 use picklock_checker::{Kind, Verdict};
+use picklock_histories::Function::{Acquire, Held};
+use picklock_histories::Outcome::{Fail, Invoke, Ok};
 use picklock_histories::Promise::{self, Fenced, Lease};
 
 use crate::heap;
@@ -98,6 +100,38 @@ fn endless_silent_holders_end_as_inconclusive() {
     let judgement = story.asks(9999).at(60_000).tick().judgement();
     assert_eq!(judgement.verdict, Verdict::Inconclusive);
     assert!(judgement.reasons[0].contains("lock \"a\" was not judged"));
+}
+
+#[test]
+fn one_silent_holder_may_see_any_number_of_grants_and_unlike_ones_stay_apart() {
+    for is_checking in [false, true] {
+        let mut story = Story::new(Lease);
+        story.acquires(0).takes_turn(1).fault(1, "pause", &[0], &[]);
+        for _ in 0..2 * MAX_UNDECIDED {
+            story.takes_turn(1);
+        }
+        story.line(0, Held, Invoke);
+        for _ in 0..if is_checking { 2 * MAX_UNDECIDED } else { 0 } {
+            story.takes_turn(1);
+        }
+        story.line(0, Held, Ok).releases(0);
+        assert_eq!(story.outcome(), "double-holder, excused double-holder");
+    }
+}
+
+#[test]
+fn a_stall_learns_its_end_while_many_other_locks_come_and_go() {
+    let mut story = Story::new(Lease);
+    story.asks(0).at(5000).line(0, Acquire, Fail);
+    for name in 0..300 {
+        story.on(&name.to_string()).takes_turn(1);
+    }
+    let judgement = story.on("a").at(8000).takes_turn(0).judgement();
+    assert!(
+        judgement.findings[0]
+            .summary
+            .ends_with("came back at 8.001s.")
+    );
 }
 
 #[test]
