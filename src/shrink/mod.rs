@@ -6,6 +6,7 @@ use crate::error::OrMisuse;
 use crate::replay::{Replay, shows};
 use crate::run::{self, Controls, Folder, Outcome, Played, Stage, Stop, folder, play};
 use crate::schedule::Schedule;
+use crate::terminal::words::count;
 use anyhow::{Result, bail};
 use candidates::{Candidate, cuts, size, suspects};
 use futures::future::try_join_all;
@@ -90,7 +91,9 @@ impl Shrinker<'_> {
         {
             let (faults, clients, ..) = size(scenes);
             self.controls.status(format!(
-                "cutting; down to {faults} faults and {clients} clients"
+                "cutting; down to {} and {}",
+                count(faults as u64, "fault"),
+                count(clients as u64, "client")
             ));
             match self.first_reliable(cuts(scenes)).await? {
                 Some(smaller) => trail.push(smaller),
