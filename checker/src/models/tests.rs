@@ -3,15 +3,21 @@
 use super::multi_register::{Access, MultiRegister};
 use super::owned_lock::{Exclusive, Op, Semaphore};
 use super::{kv, mutex, register};
-use crate::search::{Model, Operation};
+use crate::search::{Model, Operation, events};
+
+fn parse<Op>(word: &str, op: impl Fn(char, &[u32]) -> Op) -> Op {
+    let mut letters = word.trim_matches(['!', '?']).chars();
+    let f = letters.next().unwrap();
+    op(
+        f,
+        &Vec::from_iter(letters.map(|digit| digit.to_digit(10).unwrap())),
+    )
+}
 
 /// Each word of the story is an operation, which is refused if it starts with `!`.
 fn tell<M: Model>(model: &M, story: &str, op: impl Fn(char, &[u32]) -> M::Op) -> M::State {
     story.split(' ').fold(model.initial(), |state, word| {
-        let mut letters = word.trim_start_matches('!').chars();
-        let f = letters.next().unwrap();
-        let digits = Vec::from_iter(letters.map(|digit| digit.to_digit(10).unwrap()));
-        let next = model.step(&state, &op(f, &digits));
+        let next = model.step(&state, &parse(word, &op));
         assert_eq!(next.is_none(), word.starts_with('!'), "{word} in {story}");
         next.unwrap_or(state)
     })
@@ -59,17 +65,21 @@ fn a_semaphore_takes_back_only_an_owners_own_permits() {
     tell(&Semaphore { permits: 2 }, story, lock_op);
 }
 
-#[test]
-fn a_register_shows_its_last_write() {
-    let op = |f, digits: &[u32]| match f {
+/// `r` reads, `w` writes, and `c` compares and sets.
+fn register_op(f: char, digits: &[u32]) -> register::Op {
+    match f {
         'r' => register::Op::Read(digits[0]),
         'w' => register::Op::Write(digits[0]),
         _ => register::Op::Cas(digits[0], digits[1]),
-    };
+    }
+}
+
+#[test]
+fn a_register_shows_its_last_write() {
     tell(
         &register::Register::new(&[]),
         "r0 !r1 w2 !r0 !c13 r2 c23 !r2 r3",
-        op,
+        register_op,
     );
 }
 
@@ -117,5 +127,48 @@ fn a_string_is_known_as_far_as_a_get_returned_it() {
         let state = tell(&key, story, op);
         assert_eq!(key.known_text(&state), known);
         assert_eq!(key.is_unobserved(&state), !is_all);
+    }
+}
+
+/// One operation after another. The outcome of one that ends with `?` is unknown.
+fn in_turn<Op>(story: &str, op: fn(char, &[u32]) -> Op) -> Vec<Operation<Op>> {
+    let operation = |(word, invoked): (&str, u32)| Operation {
+        op: parse(word, op),
+        invoked,
+        completed: (!word.ends_with('?')).then_some(invoked + 1),
+    };
+    story
+        .split(' ')
+        .zip((0..).step_by(2))
+        .map(operation)
+        .collect()
+}
+
+#[test]
+fn evident_failures_are_seen_without_a_search() {
+    fn assert_last<M: Model>(model: &M, operations: &[Operation<M::Op>]) {
+        let seen = model.certain_failure(operations, &events(operations));
+        assert_eq!(seen, Some(operations.len() as u32 - 1));
+    }
+    for story in ["r1", "w1 r0", "w1 w2 r1", "w1? r1 w2 r1", "w1 c12 c13"] {
+        let operations = in_turn(story, register_op);
+        assert_last(&register::Register::new(&operations), &operations);
+    }
+    for story in ["r1", "a1 r1 r1", "a1 r1 a1 a2", "a1? r1 a1 a2"] {
+        assert_last(&Semaphore { permits: 1 }, &in_turn(story, lock_op));
+    }
+}
+
+#[test]
+fn a_lock_that_is_not_reentrant_is_in_a_known_state_after_a_grant() {
+    for (has_fences, word) in [(false, "a1"), (true, "a15")] {
+        let model = Exclusive {
+            max_holds: 1,
+            has_fences,
+        };
+        assert_eq!(
+            model.state_after(&parse(word, lock_op)),
+            Some(tell(&model, word, lock_op))
+        );
     }
 }

@@ -1,3 +1,5 @@
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use crate::models::register::{Op, Register};
 use crate::search::*;
 
@@ -15,6 +17,25 @@ impl Model for Log {
 
     fn step(&self, log: &Vec<u32>, &op: &u32) -> Option<Vec<u32>> {
         (op > 0).then(|| [log, &[op][..]].concat())
+    }
+}
+
+/// The same, and sure that operation 20 fails.
+struct Doomed;
+impl Model for Doomed {
+    type State = Vec<u32>;
+    type Op = u32;
+
+    fn initial(&self) -> Vec<u32> {
+        Log.initial()
+    }
+
+    fn step(&self, log: &Vec<u32>, op: &u32) -> Option<Vec<u32>> {
+        Log.step(log, op)
+    }
+
+    fn certain_failure(&self, _: &[Operation<u32>], _: &[Event]) -> Option<u32> {
+        Some(20)
     }
 }
 
@@ -93,23 +114,6 @@ fn concurrency_is_judged_up_to_its_limit() {
 
 #[test]
 fn a_certain_failure_outlasts_a_limit() {
-    struct Doomed;
-    impl Model for Doomed {
-        type State = Vec<u32>;
-        type Op = u32;
-
-        fn initial(&self) -> Vec<u32> {
-            Log.initial()
-        }
-
-        fn step(&self, log: &Vec<u32>, op: &u32) -> Option<Vec<u32>> {
-            Log.step(log, op)
-        }
-
-        fn certain_failure(&self, _: &[Operation<u32>], _: &[Event]) -> Option<u32> {
-            Some(20)
-        }
-    }
     let operations = [at_once(0..20, 0), at_once([0], 2)].concat();
     let failure = Failure {
         operation: 20,
@@ -123,4 +127,59 @@ fn a_certain_failure_outlasts_a_limit() {
         check(&Doomed, &operations, &limits),
         Conclusion::Fails(failure)
     );
+}
+
+#[test]
+fn a_certain_failure_ends_a_search_that_would_take_for_ever() {
+    // The dead end lies before the certain one. The bystanders make the search's work add up sooner.
+    let bystander = Operation {
+        op: 0,
+        invoked: 0,
+        completed: Some(9),
+    };
+    let operations = [
+        at_once(1..20, 0),
+        at_once([0], 2),
+        at_once([0], 4),
+        vec![bystander; 44],
+    ]
+    .concat();
+    let polls = AtomicUsize::new(0);
+    let limits = Limits {
+        stop: &|| polls.fetch_add(1, Relaxed) > 2000,
+        ..Limits::default()
+    };
+    let conclusion = check(&Doomed, &operations, &limits);
+    assert!(matches!(
+        conclusion,
+        Conclusion::Fails(Failure { operation: 20, .. })
+    ));
+    assert!(polls.into_inner() < 2000);
+}
+
+#[test]
+fn patience_is_for_one_dead_end_and_a_horizon_ends_the_search() {
+    let search = |operations: &[Operation<u32>], strategy| {
+        let limits = Limits {
+            memory: 1 << 24,
+            ..Limits::default()
+        };
+        check_with(&Log, operations, &limits, strategy)
+    };
+    let impatient = Strategy {
+        patience: 1000,
+        ..Strategy::default()
+    };
+    let out_of_time = Conclusion::Inconclusive(Limit::Time);
+    assert_eq!(search(&at_once(0..20, 0), impatient), out_of_time);
+
+    let mut long: Vec<_> = (0..300).flat_map(|n| at_once([1, 2], 2 * n)).collect();
+    assert_eq!(search(&long, impatient), Conclusion::Linearizable);
+    long.extend(at_once([0], 600));
+    let near = Strategy {
+        horizon: &|| 101,
+        ..impatient
+    };
+    assert_eq!(search(&long, near), Conclusion::Linearizable);
+    assert_eq!(search(&long, impatient), out_of_time);
 }

@@ -1,4 +1,5 @@
 mod effort;
+mod keys;
 mod limits;
 mod oracle;
 mod overlap;
@@ -7,7 +8,7 @@ use std::cell::RefCell;
 
 use proptest::prelude::*;
 
-use super::{Model, Operation};
+use super::{Event, Hint, Model, Operation};
 use crate::models::multi_register::{Access, MultiRegister};
 use crate::models::owned_lock::{self, Exclusive, Semaphore};
 use crate::models::register::{self, Register};
@@ -161,4 +162,39 @@ fn scripts_give_both_verdicts() {
     };
     let failures = (0..300).filter(fails).count();
     assert!((40..260).contains(&failures), "{failures}");
+}
+
+#[test]
+fn equal_unknown_operations_stay_of_use_as_long_as_any_of_them() {
+    struct Hinted;
+    impl Model for Hinted {
+        type State = u32;
+        type Op = register::Op;
+
+        fn initial(&self) -> u32 {
+            0
+        }
+
+        fn step(&self, state: &u32, op: &register::Op) -> Option<u32> {
+            Register::new(&[]).step(state, op)
+        }
+
+        fn hints(&self, _: &[Operation<register::Op>], _: &[Event]) -> Vec<Hint> {
+            let hint = |useful_until| Hint {
+                useful_until,
+                ..Hint::default()
+            };
+            [u32::MAX, 2, u32::MAX].map(hint).into()
+        }
+    }
+    let (write, read) = (register::Op::Write(1), register::Op::Read(1));
+    let operations =
+        [(write, 0, None), (write, 1, None), (read, 3, Some(4))].map(|(op, invoked, completed)| {
+            Operation {
+                op,
+                invoked,
+                completed,
+            }
+        });
+    assert_eq!(searched(&Hinted, &operations), None);
 }
