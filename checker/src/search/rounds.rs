@@ -215,7 +215,7 @@ fn remember<'a, M: Model, const WORDS: usize>(
 /// [`Model::state_after`]. The sweep starts there, and excuses whatever may have come before the
 /// anchor. The anchor lies `distance` events before the failing operation. With no distance it is
 /// the nearest one, and all other operations are excused, which is cheap at any concurrency.
-fn refute<'a, M: Model, const WORDS: usize>(
+pub(super) fn refute<'a, M: Model, const WORDS: usize>(
     sweep: &mut Sweep<'a, M, WORDS>,
     timeline: &'a Timeline<'a, M>,
     barrier: usize,

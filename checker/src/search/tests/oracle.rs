@@ -7,6 +7,9 @@ use proptest::test_runner::RngSeed;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use crate::search::rounds::refute;
+use crate::search::sweep::Sweep;
+use crate::search::timeline::Timeline;
 use crate::search::{self, Conclusion, Effect, Limits, Model, Operation, check_with};
 
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a soak of these tests.
@@ -195,4 +198,26 @@ pub fn assert_all_agree<M: Model>(model: &M, operations: &[Operation<M::Op>]) {
         plain,
         "shortcuts against plain search"
     );
+    if operations.len() < 16 {
+        assert_nothing_is_refuted_before(model, operations, plain.unwrap_or(u32::MAX));
+    }
+}
+
+/// The search seldom needs a proof from nearby on a short history, so one is tried everywhere.
+fn assert_nothing_is_refuted_before<M: Model>(
+    model: &M,
+    operations: &[Operation<M::Op>],
+    failure: u32,
+) {
+    let (timeline, limits) = (Timeline::new(model, operations), Limits::default());
+    let mut sweep = Sweep::<M, 1>::new(&timeline, &limits);
+    let events = timeline.events.iter().enumerate();
+    for (barrier, _) in events.filter(|(_, event)| event.completes && event.position < failure) {
+        for distance in [None, Some(0), Some(2)] {
+            assert_eq!(
+                refute(&mut sweep, &timeline, barrier, distance, 64),
+                Ok(false)
+            );
+        }
+    }
 }
