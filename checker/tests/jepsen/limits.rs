@@ -12,6 +12,15 @@ fn long_history(operations: usize, operation: impl Fn(usize) -> String) -> Strin
     history(&Vec::from_iter((0..operations).map(operation)).join(";"))
 }
 
+/// Transactions at once, each order of which must be tried before a read is known to fail.
+fn hard_history(writers: u32) -> String {
+    let at_once = |kind: &str| {
+        let write = |n| format!("{n} :{kind} :txn [[:w {n} 1] [:w 0 {n}]]\n");
+        (1..=writers).map(write).collect::<String>()
+    };
+    at_once("invoke") + &history("0 ok txn [[:r 0 :never]]") + &at_once("ok")
+}
+
 fn check(model: &str, text: &str, limits: Limits) -> Report {
     let options = Options::new(model.parse().unwrap());
     crate::check(text.as_bytes(), &options, &limits).unwrap()
@@ -82,16 +91,22 @@ fn the_memory_limit_is_met_within_a_small_factor_whatever_takes_the_room() {
 fn the_search_has_only_the_memory_that_the_history_leaves() {
     let long = "x".repeat(10_000);
     let easy = long_history(200, |n| format!("0 ok txn [[:w :easy :{long}{n}]]"));
-    let at_once = |kind: &str| {
-        let write = |n| format!("{n} :{kind} :txn [[:w {n} 1] [:w 0 {n}]]\n");
-        (1..11).map(write).collect::<String>()
-    };
-    let hard = at_once("invoke") + &history("0 ok txn [[:r 0 :never]]") + &at_once("ok");
+    let hard = hard_history(10);
     let verdict = |text: &str| check("multi-register", text, memory(2_200_000)).verdict;
     assert_eq!(
         [&easy, &hard, &(easy.clone() + &hard)].map(|text| verdict(text)),
         [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive]
     );
+}
+
+#[test]
+fn a_hard_search_uses_much_of_its_memory_and_no_more() {
+    const LIMIT: usize = 8 << 20;
+    let used = heap::peak(|| {
+        let report = check("multi-register", &hard_history(20), memory(LIMIT));
+        assert_eq!(report.reasons, ["The memory limit was reached."]);
+    });
+    assert!((LIMIT / 3..LIMIT * 3 / 2).contains(&used), "{used}");
 }
 
 #[test]

@@ -185,22 +185,24 @@ fn patience_is_for_one_dead_end_and_a_horizon_ends_the_search() {
 }
 
 #[test]
-fn a_failure_tells_up_to_ten_states_that_unknown_writes_could_have_left() {
-    for (values, told) in [(vec![2, 2, 3], 3), (Vec::from_iter(2..30), 10)] {
-        let unknown = values.into_iter().map(|value| Operation {
-            op: Op::Write(value),
-            invoked: 2,
-            completed: None,
-        });
-        let operations = [
-            at_once([Op::Write(1)], 0),
-            unknown.collect(),
-            at_once([Op::Read(0)], 3),
-        ]
-        .concat();
-        match check(&Register::new(&operations), &operations, &Limits::default()) {
-            Conclusion::Fails(failure) => assert_eq!(failure.states.len(), told),
-            other => panic!("{other:?}"),
+fn a_failure_tells_up_to_ten_states_that_open_writes_could_have_left() {
+    for completed in [None, Some(9)] {
+        for (values, told) in [(vec![2, 2, 3], 3), (Vec::from_iter(2..30), 10)] {
+            let open = values.into_iter().map(|value| Operation {
+                op: Op::Write(value),
+                invoked: 2,
+                completed,
+            });
+            let operations = [
+                at_once([Op::Write(1)], 0),
+                open.collect(),
+                at_once([Op::Read(0)], 3),
+            ]
+            .concat();
+            match check(&Register::new(&operations), &operations, &Limits::default()) {
+                Conclusion::Fails(failure) => assert_eq!(failure.states.len(), told),
+                other => panic!("{other:?}"),
+            }
         }
     }
 }
