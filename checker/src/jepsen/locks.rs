@@ -5,9 +5,9 @@ use picklock_histories::jepsen::{self, Numbering, Value, brief};
 
 use super::object::{Context, Object, described, translated, unknown_function};
 use super::{ModelName, Options};
+use crate::models::mutex;
 use crate::models::owned_lock::{Exclusive, Holding, Op, Semaphore};
-use crate::models::{eager, mutex};
-use crate::search::{Conclusion, Model, Operation};
+use crate::search::{Conclusion, Operation};
 
 pub struct Lock {
     options: Options,
@@ -127,7 +127,7 @@ impl Object for Lock {
             }
             ModelName::Semaphore => {
                 let permits = self.options.permits;
-                return decide(context, &Semaphore { permits }, operations, |owners| {
+                return context.search(&Semaphore { permits }, operations, |owners| {
                     let names: Vec<_> = owners
                         .iter()
                         .map(|&owner| self.name(owner, context.processes))
@@ -142,8 +142,7 @@ impl Object for Lock {
             _ => 1,
         };
         let has_fences = self.saw_fence;
-        decide(
-            context,
+        context.search(
             &Exclusive {
                 max_holds,
                 has_fences,
@@ -163,17 +162,5 @@ impl Object for Lock {
 
     fn bytes(&self) -> usize {
         self.owners.bytes() + self.clients.capacity() * size_of::<(u32, u32)>()
-    }
-}
-
-fn decide<M: Model<Op = Op>>(
-    context: Context<'_>,
-    model: &M,
-    operations: &[Operation<Op>],
-    describe: impl Fn(&M::State) -> String,
-) -> Conclusion<String> {
-    match eager::fits(model, operations) {
-        true => Conclusion::Linearizable,
-        false => context.search(model, operations, describe),
     }
 }

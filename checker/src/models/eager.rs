@@ -2,17 +2,21 @@
 
 use super::owned_lock::Op;
 use super::owners::by_owner;
-use crate::search::{Event, MAX_CONCURRENCY, Model, Operation, events};
+use crate::search::{Event, MAX_CONCURRENCY, Model, Operation};
 
 /// True if the history is linearizable with each release placed as early as it can be, and each
 /// acquire as late. False proves nothing.
-pub fn fits<M: Model<Op = Op>>(model: &M, operations: &[Operation<Op>]) -> bool {
+pub fn fits<M: Model<Op = Op>>(model: &M, operations: &[Operation<Op>], events: &[Event]) -> bool {
     let mut state = model.initial();
     // By owner: acquires of unknown outcome that have not been placed.
     let mut spare: Vec<Vec<Op>> = by_owner(operations);
     // Releases that will complete and have not been placed.
     let mut owed: Vec<u32> = Vec::new();
-    for event in without_repeated_releases(operations) {
+    let is_repeated = repeated_releases(operations, events);
+    for event in events
+        .iter()
+        .filter(|event| !is_repeated[event.operation as usize])
+    {
         let Operation { op, completed, .. } = operations[event.operation as usize];
         match (op, event.completes) {
             (Op::Acquire { owner, .. }, false) => {
@@ -51,19 +55,17 @@ pub fn fits<M: Model<Op = Op>>(model: &M, operations: &[Operation<Op>]) -> bool 
     true
 }
 
-/// The events, less each unknown release that its owner then made again with success.
-fn without_repeated_releases(operations: &[Operation<Op>]) -> impl Iterator<Item = Event> {
-    let mut events = events(operations);
+/// By operation: whether it is an unknown release that its owner then made again with success.
+fn repeated_releases(operations: &[Operation<Op>], events: &[Event]) -> Vec<bool> {
+    let mut is_repeated = vec![false; operations.len()];
     let mut releases_next: Vec<bool> = by_owner(operations);
-    events.reverse();
-    events.retain(|event| {
+    for event in events.iter().rev() {
         let Operation { op, completed, .. } = operations[event.operation as usize];
         let releases_next = &mut releases_next[op.owner() as usize];
         match (op, completed) {
-            (Op::Release { .. }, None) => return !*releases_next,
+            (Op::Release { .. }, None) => is_repeated[event.operation as usize] = *releases_next,
             _ => *releases_next = matches!(op, Op::Release { .. }),
         }
-        true
-    });
-    events.into_iter().rev()
+    }
+    is_repeated
 }

@@ -1,6 +1,6 @@
 //! The built-in models. Values, keys and owners are numbers here; [`crate::jepsen`] assigns them.
 
-pub(crate) mod eager;
+mod eager;
 pub mod kv;
 pub mod multi_register;
 pub mod mutex;
@@ -9,3 +9,4 @@ mod owners;
 pub mod register;
 #[cfg(test)]
 mod tests;
+mod unique_writes;

@@ -3,6 +3,7 @@
 
 use smallvec::SmallVec;
 
+use super::eager;
 use super::owners::{hints, overdrawn};
 use crate::search::{Event, Hint, Model, Operation};
 
@@ -86,6 +87,10 @@ impl Model for Exclusive {
         }
     }
 
+    fn certain_pass(&self, operations: &[Operation<Op>], events: &[Event]) -> bool {
+        eager::fits(self, operations, events)
+    }
+
     fn certain_failure(&self, operations: &[Operation<Op>], events: &[Event]) -> Option<u32> {
         overdrawn(operations, events, 1, |holds| {
             holds.div_ceil(self.max_holds)
@@ -133,6 +138,10 @@ impl Model for Semaphore {
 
     fn hints(&self, operations: &[Operation<Op>], events: &[Event]) -> Vec<Hint> {
         hints(operations, events)
+    }
+
+    fn certain_pass(&self, operations: &[Operation<Op>], events: &[Event]) -> bool {
+        eager::fits(self, operations, events)
     }
 
     fn certain_failure(&self, operations: &[Operation<Op>], events: &[Event]) -> Option<u32> {

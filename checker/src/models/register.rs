@@ -1,5 +1,6 @@
 //! A register with reads, writes and compare-and-set.
 
+use super::unique_writes;
 use crate::search::{Effect, Event, Hint, Model, Operation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,6 +74,10 @@ impl Model for Register {
 
     fn is_unobserved(&self, state: &u32) -> bool {
         self.observed_until[*state as usize] == 0
+    }
+
+    fn certain_pass(&self, operations: &[Operation<Op>], _events: &[Event]) -> bool {
+        unique_writes::fits(operations, self.observed_until.len())
     }
 
     /// Finds a value that is observed although every write of it has certainly been replaced.

@@ -120,12 +120,23 @@ pub(crate) fn check_with<M: Model>(
     limits: &Limits<'_>,
     strategy: Strategy<'_>,
 ) -> Conclusion<M::State> {
-    let timeline = Timeline::new(model, operations);
+    let events = events(operations);
+    if model.certain_pass(operations, &events) {
+        return Conclusion::Linearizable;
+    }
+    search(&Timeline::new(model, operations, events), limits, strategy)
+}
+
+fn search<M: Model>(
+    timeline: &Timeline<'_, M>,
+    limits: &Limits<'_>,
+    strategy: Strategy<'_>,
+) -> Conclusion<M::State> {
     match timeline.concurrency {
         0 => Ok(Conclusion::Linearizable),
-        1..=64 => rounds::search::<M, 1>(&timeline, limits, strategy),
-        65..=256 => rounds::search::<M, 4>(&timeline, limits, strategy),
-        257..=MAX_CONCURRENCY => rounds::search::<M, 32>(&timeline, limits, strategy),
+        1..=64 => rounds::search::<M, 1>(timeline, limits, strategy),
+        65..=256 => rounds::search::<M, 4>(timeline, limits, strategy),
+        257..=MAX_CONCURRENCY => rounds::search::<M, 32>(timeline, limits, strategy),
         _ => Err(Limit::Concurrency),
     }
     .unwrap_or_else(Conclusion::Inconclusive)

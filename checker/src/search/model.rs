@@ -35,6 +35,11 @@ pub trait Model {
         Vec::new()
     }
 
+    /// True if the model sees without searching that the history is linearizable. False proves nothing.
+    fn certain_pass(&self, _operations: &[Operation<Self::Op>], _events: &[Event]) -> bool {
+        false
+    }
+
     /// The index of an operation that certainly cannot be placed by its completion, if the model
     /// sees one without searching. The search still looks for an earlier one, for a while.
     fn certain_failure(

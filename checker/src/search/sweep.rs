@@ -18,6 +18,8 @@ pub struct Effort {
     pub thrifty: bool,
 }
 
+/// How many times its width a thrifty sweep gathers before it chooses among them.
+const SURPLUS: usize = 8;
 const WORK_BETWEEN_POLLS: usize = 1 << 14;
 
 pub struct Sweep<'a, M: Model, const WORDS: usize> {
@@ -100,19 +102,33 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
                 self.explore(front, effort, true)?;
             }
         }
-        front.branches.extend(self.through.drain());
+        self.choose(front, effort.width);
         if front.branches.is_empty() {
             return Ok(false);
         }
-        if front.branches.len() > effort.width {
+        front.settle_stocks(self.now);
+        Ok(true)
+    }
+
+    /// Moves the best of the branches that are through to the front.
+    fn choose(&mut self, front: &mut Front<'a, M, WORDS>, width: usize) {
+        front.branches.extend(self.through.drain());
+        if front.branches.len() > width {
             front.exact = false;
             front
                 .branches
                 .sort_by_cached_key(|branch| self.cost(&front.stocks, branch));
-            front.branches.truncate(effort.width);
+            front.branches.truncate(width);
         }
-        front.settle_stocks(self.now);
-        Ok(true)
+    }
+
+    /// Each new branch is compared with those that are through, so their number is kept down.
+    fn thin_out(&mut self, front: &mut Front<'a, M, WORDS>, width: usize) {
+        self.choose(front, width);
+        self.through.reset(front.updates);
+        for branch in front.branches.drain(..) {
+            self.through.insert(branch, &mut self.work);
+        }
     }
 
     fn has_good_branch(&self) -> bool {
@@ -159,6 +175,9 @@ impl<'a, M: Model, const WORDS: usize> Sweep<'a, M, WORDS> {
                 if let Some(branch) = self.waiting.get(index).cloned() {
                     self.extend(front, &branch, with_unlikely);
                     self.poll(&branch)?;
+                    if thrifty && self.through.len() / SURPLUS > width {
+                        self.thin_out(front, width);
+                    }
                 }
             }
         }

@@ -16,8 +16,7 @@ pub struct Timeline<'a, M: Model> {
 }
 
 impl<'a, M: Model> Timeline<'a, M> {
-    pub fn new(model: &'a M, operations: &'a [Operation<M::Op>]) -> Self {
-        let events = events(operations);
+    pub fn new(model: &'a M, operations: &'a [Operation<M::Op>], events: Vec<Event>) -> Self {
         let mut places = vec![0; operations.len()];
         let (mut free, mut slots) = (Vec::new(), 0);
         let mut kinds = HashMap::default();

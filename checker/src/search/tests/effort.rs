@@ -2,14 +2,15 @@
 //! counted in steps of the model, which are the same on every machine.
 
 use std::cell::{Cell, RefCell};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::Strings;
 use super::oracle::{Step, crowd, history};
+use crate::models::kv;
 use crate::models::multi_register::{Access, MultiRegister};
 use crate::models::owned_lock::{self, Exclusive, Semaphore};
 use crate::models::register::{self, Register};
-use crate::models::{eager, kv};
-use crate::search::{Conclusion, Effect, Event, Hint, Limits, Model, Operation, check};
+use crate::search::{Conclusion, Effect, Event, Hint, Limits, Model, Operation, check, events};
 
 /// Operations, how many are open at once, unknown ones in a hundred, and whether one lies.
 const SHAPES: [(usize, u32, u32, bool); 4] = [
@@ -94,6 +95,24 @@ fn unique_writes() {
         });
         passes(&Register::new(&operations), &operations, usual)
     });
+}
+
+/// Comparisons of branches take no step, but the clock is read by their number.
+#[test]
+fn a_hundred_open_writes_and_reads_need_few_comparisons() {
+    let operation = |index: u32| Operation {
+        op: [register::Op::Write, register::Op::Read][index as usize % 2](index / 2),
+        invoked: 2 * index,
+        completed: Some(2 * index + 199),
+    };
+    let operations: Vec<_> = (0..300).map(operation).collect();
+    let readings = AtomicUsize::new(0);
+    let limits = Limits {
+        stop: &|| readings.fetch_add(1, Relaxed) > 80,
+        ..Limits::default()
+    };
+    let conclusion = check(&Register::new(&operations), &operations, &limits);
+    assert_eq!(conclusion, Conclusion::Linearizable);
 }
 
 #[test]
@@ -220,5 +239,11 @@ fn a_locks_usual_order_needs_no_search() {
         invoked,
         completed,
     });
-    assert!(eager::fits(&Semaphore { permits: 1 }, &operations));
+    let events = events(&operations);
+    assert!(Semaphore { permits: 1 }.certain_pass(&operations, &events));
+    let exclusive = Exclusive {
+        max_holds: 1,
+        has_fences: false,
+    };
+    assert!(exclusive.certain_pass(&operations, &events));
 }

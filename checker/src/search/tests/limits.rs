@@ -96,7 +96,7 @@ fn concurrency_is_judged_up_to_its_limit() {
     for open in [64, 65, 256, 257, MAX_CONCURRENCY as u32] {
         for (last, passes) in [(1, true), (2, false)] {
             let reads = (1..open).map(|n| Op::Read(if n + 1 == open { last } else { n % 2 }));
-            let operations = at_once(reads.chain([Op::Write(1)]), 0);
+            let operations = at_once(reads.chain([Op::Cas(0, 1)]), 0);
             match check(&Register::new(&operations), &operations, &Limits::default()) {
                 Conclusion::Fails(failure) if !passes => {
                     assert_eq!(failure.operation as u32, open - 2)

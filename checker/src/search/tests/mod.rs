@@ -8,11 +8,11 @@ use std::cell::RefCell;
 
 use proptest::prelude::*;
 
-use super::{Event, Hint, Model, Operation};
+use super::{Event, Hint, Model, Operation, events};
 use crate::models::multi_register::{Access, MultiRegister};
 use crate::models::owned_lock::{self, Exclusive, Semaphore};
 use crate::models::register::{self, Register};
-use crate::models::{eager, kv, mutex};
+use crate::models::{kv, mutex};
 use oracle::*;
 
 fn register_history(script: &[Step], values: u32, kinds: u32) -> Vec<Operation<register::Op>> {
@@ -69,6 +69,24 @@ proptest! {
     fn registers(script in script(), values in prop_oneof![2..5_u32, Just(60)], kinds in 2..4_u32) {
         let operations = register_history(&script, values, kinds);
         assert_all_agree(&Register::new(&operations), &operations);
+    }
+
+    #[test]
+    fn unique_writes_pass_without_a_search(script in script()) {
+        let mut written = 0;
+        let operations = history(&Register::new(&[]), &script, |&state, Step { dice, lies, .. }| {
+            match dice[0] % 2 {
+                0 if lies => register::Op::Read((written + 2_u32).saturating_sub(dice[1] % 6)),
+                0 => register::Op::Read(state),
+                _ => {
+                    written += 1;
+                    register::Op::Write(written)
+                }
+            }
+        });
+        let model = Register::new(&operations);
+        let passes = brute_force(&model, &operations).is_none();
+        assert_eq!(model.certain_pass(&operations, &events(&operations)), passes);
     }
 
     #[test]
@@ -134,7 +152,6 @@ proptest! {
             }
         });
         assert_all_agree(&model, &operations);
-        assert!(!eager::fits(&model, &operations) || brute_force(&model, &operations).is_none());
     }
 
     #[test]
@@ -148,7 +165,6 @@ proptest! {
             }
         });
         assert_all_agree(&model, &operations);
-        assert!(!eager::fits(&model, &operations) || brute_force(&model, &operations).is_none());
     }
 }
 

@@ -10,7 +10,7 @@ use rand_chacha::ChaCha8Rng;
 use crate::search::rounds::refute;
 use crate::search::sweep::Sweep;
 use crate::search::timeline::Timeline;
-use crate::search::{self, Conclusion, Effect, Limits, Model, Operation, check_with};
+use crate::search::{self, Conclusion, Effect, Limits, Model, Operation};
 
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a soak of these tests.
 pub fn config() -> ProptestConfig {
@@ -152,6 +152,7 @@ pub fn failing_completion<Op, State>(
 
 /// What the search says, which must not depend on how widely it starts.
 pub fn searched<M: Model>(model: &M, operations: &[Operation<M::Op>]) -> Option<u32> {
+    let timeline = Timeline::new(model, operations, search::events(operations));
     let [narrow, usual, wide] = [1, search::Strategy::default().width, 1 << 20].map(|width| {
         let strategy = search::Strategy {
             width,
@@ -159,7 +160,7 @@ pub fn searched<M: Model>(model: &M, operations: &[Operation<M::Op>]) -> Option<
         };
         failing_completion(
             operations,
-            check_with(model, operations, &Limits::default(), strategy),
+            search::search(&timeline, &Limits::default(), strategy),
         )
     });
     assert_eq!((narrow, wide), (usual, usual));
@@ -185,7 +186,9 @@ impl<M: Model> Model for Plain<'_, M> {
 /// Holds the plain search to brute force, and the model's shortcuts to the plain search.
 pub fn assert_all_agree<M: Model>(model: &M, operations: &[Operation<M::Op>]) {
     let plain = searched(&Plain(model), operations);
-    if let Some(certain) = model.certain_failure(operations, &search::events(operations)) {
+    let events = search::events(operations);
+    assert!(!model.certain_pass(operations, &events) || plain.is_none());
+    if let Some(certain) = model.certain_failure(operations, &events) {
         assert!(plain.is_some_and(|first| first <= operations[certain as usize].deadline()));
     }
     assert_eq!(
@@ -209,7 +212,8 @@ fn assert_nothing_is_refuted_before<M: Model>(
     operations: &[Operation<M::Op>],
     failure: u32,
 ) {
-    let (timeline, limits) = (Timeline::new(model, operations), Limits::default());
+    let timeline = Timeline::new(model, operations, search::events(operations));
+    let limits = Limits::default();
     let mut sweep = Sweep::<M, 1>::new(&timeline, &limits);
     let events = timeline.events.iter().enumerate();
     for (barrier, _) in events.filter(|(_, event)| event.completes && event.position < failure) {
