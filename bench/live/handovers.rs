@@ -12,9 +12,11 @@ use picklock::settings::Proxy;
 use picklock_nemesis::plan::SHORT_HOLD;
 use picklock_nemesis::scene::{Part, Scene};
 use std::time::{Duration, Instant};
+use tempfile::TempDir;
 use tokio::task::spawn_blocking;
 
 const CLIENTS: usize = 4;
+const ROUNDS: usize = 3;
 
 /// The longest hold of a run's traffic, a shorter one, and none.
 const HOLDS: [Duration; 3] = [SHORT_HOLD, Duration::from_millis(10), Duration::ZERO];
@@ -33,65 +35,80 @@ fn main() -> Result<()> {
     }
     println!("| Lock | Holds up to | Bare | Toxiproxy | Built-in links |\n|---|--:|--:|--:|--:|");
     for name in names {
-        let builtin = runtime()?.block_on(measure(&name, Proxy::Builtin))?;
-        let toxiproxy = runtime()?.block_on(measure(&name, Proxy::Toxiproxy))?;
-        for (row, hold) in HOLDS.iter().enumerate() {
-            let bare = builtin.bare[row];
-            let [toxiproxy, builtin] = [toxiproxy.harnessed[row], builtin.harnessed[row]]
-                .map(|rate| format!("{rate:.0} ({:.0}%)", 100.0 * rate / bare));
-            let hold = hold.as_millis();
-            println!("| `{name}` | {hold} ms | {bare:.0} | {toxiproxy} | {builtin} |");
-        }
+        runtime()?.block_on(print_rows(&name))?;
     }
     Ok(())
 }
 
-/// Long enough for some 600 random holds, whose mean is then within a few percent.
+/// The three ways take turns, since a shared machine is slow in spells.
+async fn print_rows(name: &str) -> Result<()> {
+    let toxiproxy = Harness::start(name, Proxy::Toxiproxy).await?;
+    let builtin = Harness::start(name, Proxy::Builtin).await?;
+    for hold in HOLDS {
+        let mut samples = [[0.0; ROUNDS]; 3];
+        let [unharnessed, through_toxiproxy, through_builtin] = &mut samples;
+        for round in 0..ROUNDS {
+            unharnessed[round] = bare(&builtin.stage, hold).await?;
+            through_toxiproxy[round] = toxiproxy.rate(hold).await?;
+            through_builtin[round] = builtin.rate(hold).await?;
+        }
+        let [bare, harnessed @ ..] = samples.map(|mut rates| {
+            rates.sort_by(f64::total_cmp);
+            rates[ROUNDS / 2]
+        });
+        let [toxiproxy, builtin] =
+            harnessed.map(|rate| format!("{rate:.0} ({:.0}%)", 100.0 * rate / bare));
+        let hold = hold.as_millis();
+        println!("| `{name}` | {hold} ms | {bare:.0} | {toxiproxy} | {builtin} |");
+    }
+    toxiproxy.stage.close().await;
+    builtin.stage.close().await;
+    Ok(())
+}
+
+/// Long enough for some 200 random holds.
 fn stretch(hold: Duration) -> Duration {
-    (hold * 300).max(Duration::from_secs(3))
+    (hold * 100).max(Duration::from_secs(2))
 }
 
-/// By hold.
-#[derive(Default)]
-struct Rates {
-    bare: Vec<f64>,
-    harnessed: Vec<f64>,
+struct Harness {
+    stage: Stage,
+    folder: Folder,
+    _scratch: TempDir,
 }
 
-async fn measure(name: &str, proxy: Proxy) -> Result<Rates> {
-    let options = Options {
-        lock: Some(name.into()),
-        proxy: Some(proxy),
-        ..Options::default()
-    };
-    let (settings, scratch) = (options.settings()?, tempfile::tempdir()?);
-    let (folder, controls) = (
-        Folder::claim(Some(scratch.path()), "")?,
-        Controls::default(),
-    );
-    let stage = Stage::start(&settings, &folder, &controls).await?;
-    let harnessed = async |hold| {
+impl Harness {
+    async fn start(name: &str, proxy: Proxy) -> Result<Self> {
+        let options = Options {
+            lock: Some(name.into()),
+            proxy: Some(proxy),
+            ..Options::default()
+        };
+        let scratch = tempfile::tempdir()?;
+        let folder = Folder::claim(Some(scratch.path()), "")?;
+        let harness = Self {
+            stage: Stage::start(&options.settings()?, &folder, &Controls::default()).await?,
+            folder,
+            _scratch: scratch,
+        };
+        // Starts the clients and warms the servers.
+        harness.rate(Duration::ZERO).await?;
+        Ok(harness)
+    }
+
+    async fn rate(&self, hold: Duration) -> Result<f64> {
         let scene = Scene {
             busy: Some(stretch(hold)),
             ..Scene::of((0..CLIENTS).map(|client| Part::new(client, hold)).collect())
         };
-        let schedule = Schedule::of_scenes(&settings, vec![scene]);
+        let mut schedule = Schedule::of_scenes(&self.stage.settings, vec![scene]);
+        schedule.settings.seed = rand::random::<u32>().into();
         let began = Instant::now();
-        let judgement = play(&stage, &schedule, &folder, &controls).await?.judgement;
+        let outcome = play(&self.stage, &schedule, &self.folder, &Controls::default()).await?;
+        let judgement = outcome.judgement;
         ensure!(judgement.findings.is_empty(), "{:?}", judgement.findings);
         Ok(judgement.stats.grants as f64 / began.elapsed().as_secs_f64())
-    };
-    // Starts the clients and warms the servers.
-    harnessed(Duration::ZERO).await?;
-    let mut rates = Rates::default();
-    for hold in HOLDS {
-        rates.harnessed.push(harnessed(hold).await?);
-        if proxy == Proxy::Builtin {
-            rates.bare.push(bare(&stage, hold).await?);
-        }
     }
-    stage.close().await;
-    Ok(rates)
 }
 
 /// Each client is a thread that calls the lock and talks straight to the servers.
@@ -107,14 +124,13 @@ async fn bare(stage: &Stage, hold: Duration) -> Result<f64> {
         };
         spawn_blocking(move || runtime()?.block_on(take_turns(connect, init, hold)))
     };
-    let clients = (1000..).take(CLIENTS).map(client);
-    futures::future::try_join_all(clients)
-        .await?
-        .into_iter()
-        .sum()
+    let began = Instant::now();
+    let clients = futures::future::try_join_all((1000..).take(CLIENTS).map(client)).await?;
+    let grants = clients.into_iter().sum::<Result<u32>>()?;
+    Ok(f64::from(grants) / began.elapsed().as_secs_f64())
 }
 
-async fn take_turns(connect: Connect, init: Init, hold: Duration) -> Result<f64> {
+async fn take_turns(connect: Connect, init: Init, hold: Duration) -> Result<u32> {
     let claim = Claim {
         worker: init.client,
         lock: "bare".into(),
@@ -132,5 +148,5 @@ async fn take_turns(connect: Connect, init: Init, hold: Duration) -> Result<f64>
         ensure!(lock.held(&claim).await?, "the lock was lost");
         lock.release(&claim).await?;
     }
-    Ok(f64::from(grants) / began.elapsed().as_secs_f64())
+    Ok(grants)
 }
