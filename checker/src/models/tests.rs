@@ -154,9 +154,26 @@ fn evident_failures_are_seen_without_a_search() {
         let operations = in_turn(story, register_op);
         assert_last(&register::Register::new(&operations), &operations);
     }
-    for story in ["r1", "a1 r1 r1", "a1 r1 a1 a2", "a1? r1 a1 a2"] {
+    for story in [
+        "r1",
+        "a1 r1 r1",
+        "a1 r1 a1 a2",
+        "a1? r1 a1 a2",
+        "a1 r1 a1? r1 a1 a2",
+    ] {
         assert_last(&Semaphore { permits: 1 }, &in_turn(story, lock_op));
     }
+}
+
+#[test]
+fn a_value_is_not_replaced_for_certain_by_a_write_that_touches_its_read() {
+    let mut operations = in_turn("w1? r1 w2 r1", register_op);
+    operations[2].invoked = operations[1].deadline();
+    let model = register::Register::new(&operations);
+    assert_eq!(
+        model.certain_failure(&operations, &events(&operations)),
+        None
+    );
 }
 
 #[test]

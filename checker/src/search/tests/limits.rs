@@ -113,6 +113,34 @@ fn concurrency_is_judged_up_to_its_limit() {
 }
 
 #[test]
+fn what_a_state_holds_on_the_heap_counts() {
+    struct Heavy;
+    impl Model for Heavy {
+        type State = ();
+        type Op = ();
+
+        fn initial(&self) {}
+
+        fn step(&self, (): &(), (): &()) -> Option<()> {
+            Some(())
+        }
+
+        fn heap_bytes(&self, (): &()) -> usize {
+            1 << 20
+        }
+    }
+    let within = |memory| {
+        let limits = Limits {
+            memory,
+            ..Limits::default()
+        };
+        check(&Heavy, &at_once([(); 2], 0), &limits)
+    };
+    assert_eq!(within(1 << 20), Conclusion::Inconclusive(Limit::Memory));
+    assert_eq!(within(1 << 24), Conclusion::Linearizable);
+}
+
+#[test]
 fn a_certain_failure_outlasts_a_limit() {
     let operations = [at_once(0..20, 0), at_once([0], 2)].concat();
     let failure = Failure {
@@ -146,7 +174,7 @@ fn a_certain_failure_ends_a_search_that_would_take_for_ever() {
     .concat();
     let polls = AtomicUsize::new(0);
     let limits = Limits {
-        stop: &|| polls.fetch_add(1, Relaxed) > 2000,
+        stop: &|| polls.fetch_add(1, Relaxed) > 400,
         ..Limits::default()
     };
     let conclusion = check(&Doomed, &operations, &limits);
@@ -154,7 +182,7 @@ fn a_certain_failure_ends_a_search_that_would_take_for_ever() {
         conclusion,
         Conclusion::Fails(Failure { operation: 20, .. })
     ));
-    assert!(polls.into_inner() < 2000);
+    assert!(polls.into_inner() < 400);
 }
 
 #[test]
