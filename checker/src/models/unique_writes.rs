@@ -1,6 +1,6 @@
 //! A register whose values are each written once needs no search (Gibbons and Korach, 1997).
 //!
-//! A write and the reads of its value stand together in any order, so only these groups are ordered.
+//! Nothing can come between a write and the reads of its value, so only these groups are ordered.
 
 use super::register::Op;
 use crate::search::Operation;
