@@ -111,7 +111,10 @@ fn a_hundred_open_writes_and_reads_need_few_comparisons() {
         stop: &|| readings.fetch_add(1, Relaxed) > 80,
         ..Limits::default()
     };
-    let conclusion = check(&Register::new(&operations), &operations, &limits);
+    let model = Register::new(&operations);
+    // It writes the first value again, or no sweep would run.
+    assert!(!model.certain_pass(&operations, &events(&operations)));
+    let conclusion = check(&model, &operations, &limits);
     assert_eq!(conclusion, Conclusion::Linearizable);
 }
 

@@ -186,9 +186,9 @@ impl<M: Model> Model for Plain<'_, M> {
 /// Holds the plain search to brute force, and the model's shortcuts to the plain search.
 pub fn assert_all_agree<M: Model>(model: &M, operations: &[Operation<M::Op>]) {
     let plain = searched(&Plain(model), operations);
-    let events = search::events(operations);
-    assert!(!model.certain_pass(operations, &events) || plain.is_none());
-    if let Some(certain) = model.certain_failure(operations, &events) {
+    let timeline = Timeline::new(model, operations, search::events(operations));
+    assert!(!model.certain_pass(operations, &timeline.events) || plain.is_none());
+    if let Some(certain) = model.certain_failure(operations, &timeline.events) {
         assert!(plain.is_some_and(|first| first <= operations[certain as usize].deadline()));
     }
     assert_eq!(
@@ -202,24 +202,19 @@ pub fn assert_all_agree<M: Model>(model: &M, operations: &[Operation<M::Op>]) {
         "shortcuts against plain search"
     );
     if operations.len() < 16 {
-        assert_nothing_is_refuted_before(model, operations, plain.unwrap_or(u32::MAX));
+        assert_nothing_is_refuted_before(&timeline, plain.unwrap_or(u32::MAX));
     }
 }
 
 /// The search seldom needs a proof from nearby on a short history, so one is tried everywhere.
-fn assert_nothing_is_refuted_before<M: Model>(
-    model: &M,
-    operations: &[Operation<M::Op>],
-    failure: u32,
-) {
-    let timeline = Timeline::new(model, operations, search::events(operations));
+fn assert_nothing_is_refuted_before<M: Model>(timeline: &Timeline<'_, M>, failure: u32) {
     let limits = Limits::default();
-    let mut sweep = Sweep::<M, 1>::new(&timeline, &limits);
+    let mut sweep = Sweep::<M, 1>::new(timeline, &limits);
     let events = timeline.events.iter().enumerate();
     for (barrier, _) in events.filter(|(_, event)| event.completes && event.position < failure) {
         for distance in [None, Some(0), Some(2)] {
             assert_eq!(
-                refute(&mut sweep, &timeline, barrier, distance, 64),
+                refute(&mut sweep, timeline, barrier, distance, 64),
                 Ok(false)
             );
         }
